@@ -1,0 +1,143 @@
+"""Whatever a caller calls an image, as the array that kernels take.
+
+That array is C-contiguous, (height, width, 1 or 3), and uint8 or float32 on a scale of 0 to 255.
+"""
+
+import os
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from lineament._checks import as_numbers, require_finite
+from lineament._files import PathLike
+
+if TYPE_CHECKING:
+    from PIL import Image
+
+ImageLike: TypeAlias = "ArrayLike | PathLike | Image.Image"
+
+IMAGE_SUFFIXES = frozenset(
+    {".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"}
+)
+MOST_PIXELS = 170_000_000
+_EXIF_ORIENTATION = 0x0112
+
+
+def as_pixels(image: ImageLike, name: str = "image") -> NDArray[np.uint8] | NDArray[np.float32]:
+    """The image at its full precision: uint8 as it is, anything else as float32 from 0 to 255."""
+    if isinstance(image, (str, os.PathLike)):
+        name, image = os.fspath(image), read_image(image)
+    elif "PIL.Image" in sys.modules and isinstance(image, sys.modules["PIL.Image"].Image):
+        image = _as_viewed(image)
+    pixels = as_numbers(image, name)  # type: ignore[arg-type]
+    if pixels.ndim == 2:
+        pixels = pixels[:, :, None]
+    if pixels.ndim != 3 or pixels.shape[2] not in (1, 3, 4):
+        raise ValueError(
+            f"{name} must have shape (height, width) or (height, width, 3 or 4), not {pixels.shape}"
+        )
+    _require_size(pixels.shape[1], pixels.shape[0], name)
+    if pixels.dtype != np.uint8:
+        pixels = _to_byte_scale(pixels, name)
+    if pixels.shape[2] == 4:
+        pixels = _over_white(pixels)
+    return np.ascontiguousarray(pixels)
+
+
+def as_bytes(image: ImageLike, name: str = "image") -> NDArray[np.uint8]:
+    """The image rounded to uint8."""
+    pixels: NDArray[Any] = as_pixels(image, name)
+    return pixels if pixels.dtype == np.uint8 else np.rint(pixels.clip(0, 255)).astype(np.uint8)
+
+
+def read_image(path: PathLike) -> NDArray[Any]:
+    """An image file as a viewer shows it: upright, and grey, RGB or RGBA.
+
+    16-bit grey files give uint16, floating-point files float32, and all others uint8.
+    """
+    with _opened(path) as picture:
+        return _as_viewed(picture)
+
+
+def image_size(path: PathLike) -> tuple[int, int]:
+    """The upright width and height of an image file, from its header."""
+    with _opened(path) as picture:
+        width, height = picture.size
+        # Pillow turns a TIFF itself, and decodes a whole PNG to look for a late EXIF block.
+        tagged = "exif" in picture.info
+        turned = tagged and picture.getexif().get(_EXIF_ORIENTATION) in (5, 6, 7, 8)
+    return (height, width) if turned else (width, height)
+
+
+@contextmanager
+def _opened(path: PathLike) -> Iterator["Image.Image"]:
+    from PIL import Image
+
+    with open(path, "rb") as file:  # noqa: PTH123
+        try:
+            with warnings.catch_warnings():
+                # Our own limit stands between Pillow's warning and its refusal.
+                warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+                picture = Image.open(file)
+            _require_size(*picture.size, "it")
+            yield picture
+        except Image.DecompressionBombError as error:
+            raise ValueError(
+                f"{path} is over the limit of {MOST_PIXELS:,} pixels: shrink it or cut it into tiles"
+            ) from error
+        except Image.UnidentifiedImageError as error:
+            raise ValueError(f"{path} is not an image: give a JPEG, PNG or TIFF file") from error
+        except (OSError, SyntaxError, ValueError) as error:
+            raise ValueError(f"cannot read {path} ({error}): replace or remove it") from error
+
+
+def _as_viewed(picture: "Image.Image") -> NDArray[Any]:
+    from PIL import ImageOps
+
+    if picture.getexif().get(_EXIF_ORIENTATION, 1) != 1:
+        picture = ImageOps.exif_transpose(picture)
+    if picture.mode.startswith("I"):
+        return np.asarray(picture).clip(0, 65535).astype(np.uint16)
+    if picture.has_transparency_data:
+        mode = "RGBA"
+    else:
+        mode = {"1": "L", "L": "L", "F": "F"}.get(picture.mode, "RGB")
+    return np.asarray(picture if picture.mode == mode else picture.convert(mode))
+
+
+def _require_size(width: int, height: int, name: str) -> None:
+    if width * height > MOST_PIXELS:
+        raise ValueError(
+            f"{name} has {width}×{height} pixels, over the limit of {MOST_PIXELS:,}: "
+            "shrink it or cut it into tiles"
+        )
+
+
+def _to_byte_scale(pixels: NDArray[Any], name: str) -> NDArray[np.float32]:
+    """Floats and wide integers carry no range, so the brightest sample tells which one is meant."""
+    brightest = max(float(pixels.max(initial=0)), -float(pixels.min(initial=0)))
+    if not np.isfinite(brightest):
+        require_finite(pixels[:, :, 0] if pixels.shape[2] == 1 else pixels, name)
+    # The margins let noise and ringing overshoot white without changing the range.
+    if pixels.dtype.kind in "bf" and brightest <= 4:
+        white = 1.0
+    elif brightest <= 255 or (brightest <= 1020 and pixels.dtype.kind == "f"):
+        white = 255.0
+    else:
+        white = max(65535.0, brightest)
+    scaled = np.empty(pixels.shape, np.float32)
+    return np.divide(pixels, np.float64(white / 255), out=scaled, casting="unsafe")
+
+
+def _over_white(rgba: NDArray[Any]) -> NDArray[Any]:
+    colour, alpha = rgba[:, :, :3], rgba[:, :, 3:]
+    # A fourth channel that never varies is padding, as screen grabbers leave it.
+    if alpha.size == 0 or alpha.min() == alpha.max():
+        return colour
+    blended = 255 - (255 - colour) * (alpha / np.float32(255))
+    return np.rint(blended).astype(np.uint8) if rgba.dtype == np.uint8 else blended

@@ -1,0 +1,16 @@
+"""What each job contributes to the demo."""
+
+from dataclasses import dataclass
+
+from PIL import Image
+
+
+@dataclass(frozen=True)
+class Section:
+    """One job's run on generated data."""
+
+    summary: str
+    """One sentence on what was trained and what it was scored on."""
+    scores: dict[str, float]
+    pictures: list[tuple[str, Image.Image]]
+    """(caption, picture), the most telling one first."""

@@ -1,0 +1,94 @@
+"""Colours, labels and contact sheets, drawn with Pillow alone."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image, ImageDraw, ImageFont
+
+from lineament._files import PathLike, atomic_write
+from lineament._images import ImageLike, as_bytes
+
+Colour = tuple[int, int, int]
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+GOOD: Colour = (0, 158, 115)
+BAD: Colour = (213, 94, 0)
+PALETTE: tuple[Colour, ...] = (
+    GOOD,
+    (230, 159, 0),
+    (86, 180, 233),
+    (204, 121, 167),
+    (240, 228, 66),
+    (0, 114, 178),
+    BAD,
+)
+_DARK_TO_LIGHT = np.array(
+    [(25, 15, 70), (50, 85, 150), (30, 155, 140), (130, 205, 80), (255, 240, 90)]
+)
+
+
+def to_picture(image: ImageLike) -> Image.Image:
+    """An RGB copy of any image, to draw on."""
+    pixels = as_bytes(image)
+    return Image.fromarray(pixels if pixels.shape[2] == 3 else pixels[:, :, 0]).convert("RGB")
+
+
+def colourise(values: ArrayLike, low: float, high: float) -> Image.Image:
+    """A 2-D array from dark blue at `low` to yellow at `high`; NaN is black."""
+    stops = np.linspace(1, 255, len(_DARK_TO_LIGHT))
+    table = np.stack([np.interp(np.arange(256), stops, column) for column in _DARK_TO_LIGHT.T], 1)
+    table[0] = 0
+    fraction = (np.asarray(values, np.float32) - low) / ((high - low) or 1)
+    picture = Image.fromarray(np.nan_to_num(1.5 + 254 * fraction.clip(0, 1)).astype(np.uint8))
+    picture.putpalette(table.astype(np.uint8).tobytes())
+    return picture.convert("RGB")
+
+
+@cache
+def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return ImageFont.load_default(size)
+
+
+def label(
+    picture: Image.Image, at: tuple[float, float], text: str, colour: Colour, size: int = 12
+) -> None:
+    """Write `text` on a tab of `colour` with its top-left corner `at`, moved into the picture."""
+    draw = ImageDraw.Draw(picture)
+    _, _, width, height = draw.textbbox((0, 0), text, _font(size))
+    x = max(0, min(at[0], picture.width - width - 4))
+    y = max(0, min(at[1], picture.height - height - 2))
+    draw.rectangle((x, y, x + width + 3, y + height + 1), colour)
+    draw.text((x + 2, y), text, "black" if sum(colour) > 330 else "white", _font(size))
+
+
+def montage(
+    pictures: Sequence[Image.Image], captions: Sequence[str] = (), columns: int = 6
+) -> Image.Image:
+    """The pictures in a grid on white, each over its caption."""
+    gap, footer = 6, 16 if captions else 0
+    columns = max(1, min(columns, len(pictures)))
+    width = max((picture.width for picture in pictures), default=0) + gap
+    height = max((picture.height for picture in pictures), default=0) + footer + gap
+    rows = -(-len(pictures) // columns)
+    sheet = Image.new("RGB", (columns * width + gap, rows * height + gap), "white")
+    for index, picture in enumerate(pictures):
+        x, y = gap + index % columns * width, gap + index // columns * height
+        sheet.paste(picture, (x, y))
+        if captions:
+            label(sheet, (x, y + picture.height + 1), captions[index], (255, 255, 255), 11)
+    return sheet
+
+
+def save_picture(picture: Image.Image, path: PathLike) -> None:
+    """Write a picture atomically, in the format that the suffix names."""
+    kind = Image.registered_extensions().get(Path(path).suffix.lower())
+    if kind not in Image.SAVE:
+        raise ValueError(
+            f"cannot tell a picture format from the name {path}: end it in .png or .jpg"
+        )
+    with atomic_write(path) as file:
+        # zlib's default level takes three times as long for files a tenth smaller.
+        picture.save(file, kind, compress_level=1, quality=92)

@@ -1,0 +1,4 @@
+//! Depth from one image.
+
+#[pyo3::pymodule(submodule, name = "depth")]
+pub mod module {}

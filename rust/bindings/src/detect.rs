@@ -1,0 +1,4 @@
+//! Object detection.
+
+#[pyo3::pymodule(submodule, name = "detect")]
+pub mod module {}

@@ -1,0 +1,4 @@
+//! Histograms of oriented gradients.
+
+#[pyo3::pymodule(submodule, name = "hog")]
+pub mod module {}

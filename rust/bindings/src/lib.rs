@@ -1,0 +1,29 @@
+//! `lineament._core`: each function checks its arrays, releases the GIL, calls a kernel and wraps
+//! the answer.
+
+mod arrays;
+mod depth;
+mod detect;
+mod hog;
+mod image;
+mod learn;
+mod matching;
+mod mesh;
+mod nms;
+mod runtime;
+
+#[pyo3::pymodule]
+mod _core {
+    #[pymodule_export]
+    use crate::{
+        depth::module as depth,
+        detect::module as detect,
+        hog::module as hog,
+        image::module as image,
+        learn::module as learn,
+        matching::module as matching,
+        mesh::module as mesh,
+        nms::module as nms,
+        runtime::{get_num_threads, set_num_threads, simd_level, simd_levels},
+    };
+}

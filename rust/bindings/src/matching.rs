@@ -1,0 +1,4 @@
+//! Shape matching.
+
+#[pyo3::pymodule(submodule, name = "matching")]
+pub mod module {}

@@ -1,0 +1,4 @@
+//! Mesh retrieval.
+
+#[pyo3::pymodule(submodule, name = "mesh")]
+pub mod module {}

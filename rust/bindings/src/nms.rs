@@ -1,0 +1,4 @@
+//! Non-maximum suppression.
+
+#[pyo3::pymodule(submodule, name = "nms")]
+pub mod module {}

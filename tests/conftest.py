@@ -1,0 +1,40 @@
+import json
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import settings
+
+from lineament.cli import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+    @property
+    def error(self):
+        """The one line that a refused command prints."""
+        assert self.status != 0
+        (line,) = [line for line in self.err.splitlines() if not line.startswith("warning:")]
+        return line
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run the command line in this process: cli("mesh", "query", path, "--json").json"""
+
+    def run(*arguments):
+        status = main([str(argument) for argument in arguments])
+        return Outcome(status, *capsys.readouterr())
+
+    return run
