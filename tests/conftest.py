@@ -4,6 +4,7 @@ from dataclasses import dataclass
 import pytest
 from hypothesis import settings
 
+import lineament as lm
 from lineament.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -38,3 +39,17 @@ def cli(capsys):
         return Outcome(status, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def on_threads():
+    """The answers of a call on one thread and on three."""
+    before = lm.get_num_threads()
+
+    def run(call):
+        for count in (1, 3):
+            lm.set_num_threads(count)
+            yield call()
+
+    yield run
+    lm.set_num_threads(before)

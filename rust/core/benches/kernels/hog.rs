@@ -1,3 +1,21 @@
 use criterion::Criterion;
+use lineament::Cancel;
+use lineament::hog::{Config, Variant, hog, hog_batch, planes};
 
-pub fn bench(_criterion: &mut Criterion) {}
+use crate::image::scene;
+
+pub fn bench(criterion: &mut Criterion) {
+    let (grey, colour, window) = (scene(1920, 1080, 1), scene(640, 480, 3), scene(64, 128, 1));
+    for variant in [Variant::OpenCv, Variant::Skimage, Variant::Felzenszwalb] {
+        criterion.bench_function(&format!("hog/{variant:?} 1080p grey"), |b| {
+            b.iter(|| hog(grey.view(), &Config::new(variant)))
+        });
+    }
+    criterion.bench_function("hog/planes 640×480 colour", |b| {
+        b.iter(|| planes(colour.view(), &Config::new(Variant::Felzenszwalb)))
+    });
+    let windows = vec![window.view(); 2000];
+    criterion.bench_function("hog/2,000 windows", |b| {
+        b.iter(|| hog_batch(&windows, &Config::new(Variant::OpenCv), &Cancel::default()))
+    });
+}
