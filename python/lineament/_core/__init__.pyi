@@ -8,6 +8,7 @@ from . import learn as learn
 from . import matching as matching
 from . import mesh as mesh
 from . import nms as nms
+from . import svm as svm
 
 def set_num_threads(count: int) -> None: ...
 def get_num_threads() -> int: ...

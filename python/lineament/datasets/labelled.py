@@ -25,7 +25,7 @@ class LabelledImages:
     classes: list[str]
     """Every class that the files declare or use."""
     format: str
-    """"voc", "coco", "yolo" or "imglab"."""
+    """One of voc, coco, yolo, imglab and cvat."""
     image_ids: list[int | str]
     """COCO's image ids; for other formats, numbers from 1."""
     class_ids: dict[str, int]

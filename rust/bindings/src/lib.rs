@@ -11,6 +11,7 @@ mod matching;
 mod mesh;
 mod nms;
 mod runtime;
+mod svm;
 
 #[pyo3::pymodule]
 mod _core {
@@ -25,5 +26,6 @@ mod _core {
         mesh::module as mesh,
         nms::module as nms,
         runtime::{get_num_threads, set_num_threads, simd_level, simd_levels},
+        svm::module as svm,
     };
 }
