@@ -1,1 +1,42 @@
-//! Shape matching.
+//! Finding a partly hidden shape at any angle and scale.
+//!
+//! A search has three steps: a source proposes poses, each pose is refined and scored against the
+//! scene, and the matches that explain the same edges are reduced to one.
+//!
+//! | Module | Holds |
+//! |---|---|
+//! | `edges` | sub-pixel edges, their chains, and [`line_segments`] |
+//! | [`graph`] | the relational graph method of Park, Lee, Lee and Lee (2001) |
+//! | `sweep` | poses from an exhaustive search on a coarse grid of edge directions |
+//! | `in_image` | [`find_in_image`]: refining and scoring poses on an image's edges |
+//! | `in_segments` | [`find_in_segments`]: the same on line segments |
+
+mod distinct;
+mod edges;
+mod field;
+mod geometry;
+pub mod graph;
+mod grid;
+mod in_image;
+mod in_segments;
+mod model;
+mod search;
+mod sweep;
+mod template;
+
+pub use edges::line_segments;
+pub use geometry::PoseRange;
+pub use in_image::find_in_image;
+pub use in_segments::find_in_segments;
+pub use model::Model;
+pub use search::{Found, Match, Method, Search};
+
+macro_rules! tune {
+    ($name:literal, $default:expr) => {{
+        static V: std::sync::LazyLock<f64> = std::sync::LazyLock::new(|| {
+            std::env::var(concat!("T_", $name)).map_or($default, |v| v.parse().unwrap())
+        });
+        *V
+    }};
+}
+pub(crate) use tune;

@@ -1,0 +1,148 @@
+"""The outlines in SVG and DXF files, through svgelements and ezdxf."""
+
+import math
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import numpy as np
+
+from lineament._checks import as_real, import_extra
+from lineament._files import PathLike
+from lineament.matching.segments import Floats, as_segments, polyline_segments
+
+DRAWING_SUFFIXES = frozenset({".dxf", ".svg"})
+MOST_ELEMENTS = 50_000
+# How far a chord may stray from its curve, as a share of the drawing's size.
+_SAGITTA = 1e-3
+_CURVE_SAMPLES = 64
+_DXF_OUTLINES = {"ARC", "CIRCLE", "ELLIPSE", "LINE", "LWPOLYLINE", "POLYLINE", "SOLID", "SPLINE"}
+
+
+def read_drawing(path: PathLike, width: float | None = None) -> Floats:
+    """A drawing's visible outlines as (n, 4) segments with y down, scaled to `width` if given."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in DRAWING_SUFFIXES:
+        raise ValueError(f"{path} is not a drawing: give a file ending in .svg or .dxf")
+    if not Path(path).is_file():
+        raise FileNotFoundError(f"{path} is not a file: check the path")
+    lines = _read_svg(path) if suffix == ".svg" else _read_dxf(path)
+    points = np.vstack([np.empty((0, 2)), *lines])
+    if not np.isfinite(points).all():
+        raise ValueError(f"{path} has coordinates that are not numbers: export it again")
+    span = np.ptp(points, axis=0) if len(points) else np.zeros(2)
+    sides = polyline_segments((_simplified(line, _SAGITTA * span.max()) for line in lines), False)
+    if len(sides) < 2:
+        raise ValueError(f"{path} has no visible outline: turn its text and images into paths")
+    if width is not None and as_real(width, "width") <= 0:
+        raise ValueError(f"width must be above zero, not {width}")
+    return as_segments(sides if width is None else sides * width / (span[0] or span[1]), str(path))
+
+
+def _read_svg(path: PathLike) -> list[Floats]:
+    svg = import_extra("svgelements", "drawings")
+    try:
+        _require_few_copies(ElementTree.parse(path).getroot())
+        elements = svg.SVG.parse(str(path), on_error="raise").elements()
+        shapes = [e for e in elements if isinstance(e, svg.Shape) and _is_painted(e)]
+        lines = []
+        for piece in (piece for shape in shapes for piece in shape.segments()):
+            if isinstance(piece, svg.Curve):
+                lines.append(np.array(piece.npoint(np.linspace(0, 1, _CURVE_SAMPLES + 1)), float))
+            elif isinstance(piece, svg.Linear) and None not in (piece.start, piece.end):
+                lines.append(np.array([tuple(piece.start), tuple(piece.end)], float))
+    except (
+        ArithmeticError,
+        AttributeError,
+        LookupError,
+        RecursionError,
+        SyntaxError,
+        TypeError,
+        ValueError,
+    ) as error:
+        raise ValueError(f"cannot read {path} as SVG ({error}): export it again") from error
+    return lines
+
+
+def _require_few_copies(root: ElementTree.Element) -> None:
+    """Copies of copies can make a small file unfold into billions of elements."""
+    by_name = {f"#{element.get('id')}": element for element in root.iter() if element.get("id")}
+
+    def unfolded(element: ElementTree.Element) -> Iterator[ElementTree.Element]:
+        yield element
+        links = [value for key, value in element.items() if key.endswith("href")]
+        copied = [
+            by_name[link] for link in links if link in by_name and element.tag.endswith("use")
+        ]
+        for child in [*element, *copied]:
+            yield from unfolded(child)
+
+    _at_most(unfolded(root))
+
+
+def _at_most(elements: Iterable[Any]) -> list[Any]:
+    listed = list(islice(elements, MOST_ELEMENTS + 1))
+    if len(listed) > MOST_ELEMENTS:
+        raise ValueError(f"it is over the limit of {MOST_ELEMENTS:,} elements")
+    return listed
+
+
+def _is_painted(shape: Any) -> bool:
+    is_hidden = shape.values.get("visibility") in ("hidden", "collapse")
+    has_paint = any(paint is not None and paint.alpha for paint in (shape.fill, shape.stroke))
+    return has_paint and not is_hidden and shape.values.get("opacity") not in ("0", "0.0")
+
+
+def _read_dxf(path: PathLike) -> list[Floats]:
+    ezdxf, paths = import_extra("ezdxf", "drawings"), import_extra("ezdxf.path", "drawings")
+    disassemble = import_extra("ezdxf.disassemble", "drawings")
+    try:
+        document = ezdxf.readfile(path)
+        unseen = {x.dxf.name.lower() for x in document.layers if x.is_off() or x.is_frozen()}
+
+        def visible(entities: Iterable[Any], kinds: set[str]) -> Iterator[Any]:
+            for entity in entities:
+                if entity.dxftype() in kinds and not entity.dxf.invisible:
+                    yield from [entity] * (entity.dxf.layer.lower() not in unseen)
+
+        # Dimensions, text and hatching describe the part and are not on it.
+        placed = visible(document.modelspace(), _DXF_OUTLINES | {"INSERT"})
+        entities = visible(_at_most(disassemble.recursive_decompose(placed)), _DXF_OUTLINES)
+        outlines = [paths.make_path(entity) for entity in entities]
+        size = max(paths.bbox(outlines).size.xyz) if outlines else 0
+        if not math.isfinite(size):
+            raise ValueError("it has coordinates that are not numbers")
+        lines = [list(outline.flattening(_SAGITTA * size / 4, 8)) for outline in outlines if size]
+    except (
+        ezdxf.DXFError,
+        ArithmeticError,
+        LookupError,
+        OSError,
+        RecursionError,
+        StopIteration,
+        TypeError,
+        ValueError,
+    ) as error:
+        raise ValueError(f"cannot read {path} as DXF ({error}): export it again") from error
+    # A drawing's y points up.
+    return [np.array([(point.x, -point.y) for point in line]) for line in lines if line]
+
+
+def _simplified(line: Floats, tolerance: float) -> Floats:
+    """Douglas and Peucker's subset of a polyline's points."""
+    if len(line) <= 2:
+        return line
+    points = np.ascontiguousarray(line).view(complex)[:, 0]
+    keep, pending = {0, len(line) - 1}, [(0, len(line) - 1)]
+    while pending:
+        first, last = pending.pop()
+        offsets, chord = points[first:last] - points[first], points[last] - points[first]
+        along = (offsets / chord).real.clip(0, 1) if abs(chord) > tolerance else 0
+        distances = np.abs(offsets - along * chord)
+        if distances.max() > tolerance:
+            corner = first + int(distances.argmax())
+            keep.add(corner)
+            pending += [(first, corner), (corner, last)]
+    return line[sorted(keep)]

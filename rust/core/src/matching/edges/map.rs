@@ -1,0 +1,271 @@
+//! Thin edges with their direction, strength and sub-pixel position.
+//!
+//! The gradient is that of a 5×5 binomial blur, in the colour channel where it is strongest. An
+//! edge is a maximum of its magnitude along the nearer image axis, placed by a parabola through
+//! three magnitudes on that axis (Devernay, 1995).
+
+use fearless_simd::prelude::*;
+use fearless_simd::{dispatch, u8x32};
+use fearless_simd_macros::simd;
+
+use crate::image::ImageView;
+use crate::matching::geometry::Point;
+use crate::matching::tune;
+use crate::parallel;
+
+/// Empty columns between rows, so that a window or a neighbour never needs a test of the border.
+pub(super) const PAD: usize = 16;
+const PAD_ROWS: usize = 3;
+const STRIP_ROWS: usize = 64;
+/// The gradient's magnitude at a step of one grey level.
+const GAIN: f32 = 48.0;
+const OFFSET_STEPS: f32 = 126.0;
+
+/// Three planes of one layout. A strength of zero means no edge.
+pub struct EdgeMap {
+    pub width: usize,
+    pub height: usize,
+    /// Where the gradient points, in 256ths of a turn.
+    pub(super) directions: Vec<u8>,
+    /// Eight steps for each doubling of contrast: see [`contrast_of`].
+    pub(super) strengths: Vec<u8>,
+    /// The low bit is set if the offset runs along y; the rest is the signed offset.
+    offsets: Vec<u8>,
+}
+
+/// The height in grey levels of a sharp step of this strength.
+#[inline(always)]
+pub fn contrast_of(strength: u8) -> f32 {
+    f32::from_bits((u32::from(strength) + (127 << 3)) << 20)
+}
+
+/// The faintest contrast that stands out from the image's noise.
+pub fn least_contrast(image: ImageView<u8>) -> f32 {
+    let (width, height, channels) = (image.width(), image.height(), image.channels());
+    let step = ((width * height / 1500).isqrt()).max(1);
+    // A 2×2 checker is blind to ramps and upright edges, and answers to noise with twice its σ.
+    let mut answers: Vec<i32> = Vec::new();
+    for y in (1..height).step_by(step) {
+        let (above, below) = (image.row(y - 1), image.row(y));
+        answers.extend((channels..width * channels).step_by(step * channels).map(|x| {
+            let rise = |row: &[u8]| i32::from(row[x]) - i32::from(row[x - channels]);
+            (rise(above) - rise(below)).abs()
+        }));
+    }
+    let middle = answers.len() / 2;
+    let median = if middle == 0 { 0 } else { *answers.select_nth_unstable(middle).1 };
+    (tune!("NOISE", 1.2) as f32 * median as f32).clamp(tune!("FLOOR", 3.0) as f32, 40.0)
+}
+
+impl EdgeMap {
+    /// The edges of the whole image whose contrast is at least `contrast`.
+    pub fn new(image: ImageView<u8>, contrast: f32) -> Self {
+        Self::of_region(image, [0, 0, image.width(), image.height()], contrast)
+    }
+
+    /// The edges of the box `left, top, right, bottom`, as if it were the whole image.
+    pub fn of_region(image: ImageView<u8>, region: [usize; 4], contrast: f32) -> Self {
+        let (width, height) = (region[2] - region[0], region[3] - region[1]);
+        let stride = width + PAD;
+        let plane = || vec![0; (height + 2 * PAD_ROWS) * stride + PAD];
+        let mut planes = [plane(), plane(), plane()];
+        if width > 0 {
+            let [directions, strengths, offsets] = planes.each_mut().map(|plane| {
+                plane[PAD_ROWS * stride..][..height * stride].chunks_mut(STRIP_ROWS * stride)
+            });
+            let mut strips: Vec<_> =
+                directions.zip(strengths).zip(offsets).map(|((a, b), c)| [a, b, c]).collect();
+            parallel::for_chunks(&mut strips, 1, |index, strip| {
+                let (first, least) = (index * STRIP_ROWS, contrast.max(1.2) * GAIN);
+                dispatch!(crate::simd::level(), simd => fill_strip(simd, image, region, first, least, &mut strip[0]));
+            });
+        }
+        let [directions, strengths, offsets] = planes;
+        Self { width, height, directions, strengths, offsets }
+    }
+
+    #[inline(always)]
+    pub(super) fn stride(&self) -> usize {
+        self.width + PAD
+    }
+
+    #[inline(always)]
+    pub(super) fn index(&self, x: usize, y: usize) -> usize {
+        (y + PAD_ROWS) * self.stride() + x
+    }
+
+    /// Where the edge in this pixel really is.
+    #[inline(always)]
+    pub(super) fn position(&self, x: usize, y: usize) -> Point {
+        let code = self.offsets[self.index(x, y)];
+        let offset = f64::from(code as i8 >> 1) * (1.0 / f64::from(OFFSET_STEPS));
+        let down = f64::from(code & 1) * offset;
+        Point::new(f64::from(x as i32) + offset - down, f64::from(y as i32) + down)
+    }
+
+    /// Calls `visit(x, y, direction, strength)` for each edge in the box, row by row.
+    #[inline(always)]
+    pub fn for_each(&self, region: [usize; 4], mut visit: impl FnMut(usize, usize, u8, u8)) {
+        let [left, top, right, bottom] = region;
+        dispatch!(crate::simd::level(), simd => {
+            for y in top..bottom {
+                for start in (left..right).step_by(32) {
+                    let index = self.index(start, y);
+                    let strengths = u8x32::from_slice(simd, &self.strengths[index..][..32]);
+                    let inside = (1u64 << (right - start).min(32)) - 1;
+                    let mut edges = !strengths.simd_eq(0).to_bitmask() & inside;
+                    while edges != 0 {
+                        let lane = edges.trailing_zeros() as usize;
+                        let at = index + lane;
+                        visit(start + lane, y, self.directions[at], self.strengths[at]);
+                        edges &= edges - 1;
+                    }
+                }
+            }
+        });
+    }
+}
+
+/// The gradient of one row. The magnitudes have one repeated item at each end.
+struct GradientRow {
+    x: Vec<i16>,
+    y: Vec<i16>,
+    magnitude: Vec<f32>,
+}
+
+#[simd]
+fn fill_strip<S: Simd>(
+    _: S,
+    image: ImageView<u8>,
+    region: [usize; 4],
+    first: usize,
+    least: f32,
+    [directions, strengths, offsets]: &mut [&mut [u8]; 3],
+) {
+    let width = region[2] - region[0];
+    let stride = width + PAD;
+    let mut scratch = [(); 4].map(|()| vec![0; (width + 4) * image.channels()]);
+    let mut rows = [(); 3].map(|()| GradientRow {
+        x: vec![0; width],
+        y: vec![0; width],
+        magnitude: vec![0.0; width + 2],
+    });
+    for step in 0..directions.len() / stride + 2 {
+        rows.rotate_left(1);
+        let y = (region[1] + first + step).saturating_sub(1).clamp(region[1], region[3] - 1);
+        gradient(image, region, y, &mut scratch, &mut rows[2]);
+        if let Some(row) = step.checked_sub(2) {
+            let span = row * stride..row * stride + width;
+            let (directions, strengths) =
+                (&mut directions[span.clone()], &mut strengths[span.clone()]);
+            thin(&rows, least, directions, strengths, &mut offsets[span]);
+        }
+    }
+}
+
+#[inline(always)]
+fn gradient(
+    image: ImageView<u8>,
+    [left, top, right, bottom]: [usize; 4],
+    y: usize,
+    [blurred, derived, all_x, all_y]: &mut [Vec<i16>; 4],
+    out: &mut GradientRow,
+) {
+    let (width, channels) = (right - left, image.channels());
+    let count = width * channels;
+    let row = |step: usize| {
+        &image.row((y + step).saturating_sub(2).clamp(top, bottom - 1))[left * channels..][..count]
+    };
+    let (a, b, c, d, e) = (row(0), row(1), row(2), row(3), row(4));
+    let (blur, derive) =
+        (&mut blurred[2 * channels..][..count], &mut derived[2 * channels..][..count]);
+    for i in 0..count {
+        let (a, b, c, d, e) = (a[i] as i16, b[i] as i16, c[i] as i16, d[i] as i16, e[i] as i16);
+        blur[i] = a + e + 4 * (b + d) + 6 * c;
+        derive[i] = e - a + 2 * (d - b);
+    }
+    for line in [&mut *blurred, &mut *derived] {
+        for i in (0..2 * channels).rev() {
+            line[i] = line[i + channels];
+            line[count + 4 * channels - 1 - i] = line[count + 3 * channels - 1 - i];
+        }
+    }
+    let (out_x, out_y) = (&mut out.x[..width], &mut out.y[..width]);
+    if channels == 1 {
+        filter_across(blurred, derived, 1, out_x, out_y);
+    } else {
+        filter_across(blurred, derived, 3, &mut all_x[..count], &mut all_y[..count]);
+        keep_strongest(all_x.as_chunks().0, all_y.as_chunks().0, out_x, out_y);
+    }
+    for ((magnitude, &x), &y) in out.magnitude[1..].iter_mut().zip(&*out_x).zip(&*out_y) {
+        *magnitude = (f32::from(x) * f32::from(x) + f32::from(y) * f32::from(y)).sqrt();
+    }
+    out.magnitude[0] = out.magnitude[1];
+    out.magnitude[width + 1] = out.magnitude[width];
+}
+
+#[inline(always)]
+fn filter_across(blurred: &[i16], derived: &[i16], step: usize, x: &mut [i16], y: &mut [i16]) {
+    let count = x.len();
+    let tap = |index: usize| &blurred[index * step..][..count];
+    let (a, b, d, e) = (tap(0), tap(1), tap(3), tap(4));
+    for i in 0..count {
+        x[i] = e[i] - a[i] + 2 * (d[i] - b[i]);
+    }
+    let tap = |index: usize| &derived[index * step..][..count];
+    let (a, b, c, d, e, y) = (tap(0), tap(1), tap(2), tap(3), tap(4), &mut y[..count]);
+    for i in 0..count {
+        y[i] = a[i] + e[i] + 4 * (b[i] + d[i]) + 6 * c[i];
+    }
+}
+
+#[inline(always)]
+fn keep_strongest(all_x: &[[i16; 3]], all_y: &[[i16; 3]], x: &mut [i16], y: &mut [i16]) {
+    for (((x, y), &[x0, x1, x2]), &[y0, y1, y2]) in x.iter_mut().zip(y).zip(all_x).zip(all_y) {
+        let (size0, size1, size2) = (x0.abs() + y0.abs(), x1.abs() + y1.abs(), x2.abs() + y2.abs());
+        let (best_x, best_y) = if size0 > size1 { (x0, y0) } else { (x1, y1) };
+        (*x, *y) = if size2 > size0.max(size1) { (x2, y2) } else { (best_x, best_y) };
+    }
+}
+
+/// The low byte of the nearest integer. Unlike `as`, this vectorises.
+#[inline(always)]
+fn low_byte(value: f32) -> u32 {
+    (value + 12_582_912.0).to_bits() & 0xff
+}
+
+#[inline(always)]
+fn thin(
+    [above, row, below]: &[GradientRow; 3],
+    least: f32,
+    directions: &mut [u8],
+    strengths: &mut [u8],
+    offsets: &mut [u8],
+) {
+    let count = directions.len();
+    let (strengths, offsets) = (&mut strengths[..count], &mut offsets[..count]);
+    let (xs, ys) = (&row.x[..count], &row.y[..count]);
+    let (up, down) = (&above.magnitude[1..][..count], &below.magnitude[1..][..count]);
+    let (left, here, right) =
+        (&row.magnitude[..count], &row.magnitude[1..][..count], &row.magnitude[2..][..count]);
+    for i in 0..count {
+        let (x, y, magnitude) = (f32::from(xs[i]), f32::from(ys[i]), here[i]);
+        let (up, down, left, right) = (up[i], down[i], left[i], right[i]);
+        let steep = y.abs() > x.abs();
+        let (before, after) = if steep { (up, down) } else { (left, right) };
+        let is_edge = (magnitude > before) & (magnitude >= after) & (magnitude >= least);
+
+        let (small, large) = if steep { (x.abs(), y.abs()) } else { (y.abs(), x.abs()) };
+        let slope = small / (large + 1e-3);
+        // The arctangent on 0 to 1, to a quarter of a degree.
+        let turn = slope * (43.12 - 11.12 * slope);
+        let turn = if steep { 64.0 - turn } else { turn };
+        let turn = if x < 0.0 { 128.0 - turn } else { turn };
+        directions[i] = low_byte(turn.copysign(y)) as u8;
+
+        let strength = ((magnitude * (1.0 / GAIN)).to_bits() >> 20).wrapping_sub(127 << 3);
+        strengths[i] = if is_edge { strength } else { 0 } as u8;
+        let offset = 0.5 * OFFSET_STEPS * (after - before) / (2.0 * magnitude - before - after);
+        offsets[i] = (low_byte(offset) << 1 | u32::from(steep)) as u8;
+    }
+}

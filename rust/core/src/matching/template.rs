@@ -1,0 +1,132 @@
+//! Choosing the edges of a template that are worth looking for.
+
+use fearless_simd::dispatch;
+
+use super::edges::{
+    Chains, Edge, EdgeLookup, EdgeMap, Pyramid, contrast_of, fit_segment, from_level,
+    least_contrast, straight_runs,
+};
+use super::geometry::{Point, Segment, bounds};
+use super::model::{Feature, Model, SLACK};
+use super::tune;
+use crate::image::ImageView;
+use crate::{Result, ensure};
+
+/// In a mask, marks edges whose brighter side is unknown, such as the rim of a cut-out.
+const EITHER_POLARITY: u8 = 2;
+
+/// The features of one level of the pyramid, and the segments that they lie on.
+struct Tracing {
+    features: Vec<Feature>,
+    segments: Vec<Segment>,
+}
+
+impl Model {
+    /// A model of the edges of `template` where the one-channel `mask` is not zero.
+    ///
+    /// Where the mask is 2, an edge may have its brighter side either way.
+    pub fn from_image(template: ImageView<u8>, mask: ImageView<u8>) -> Result<Self> {
+        let same_size = (mask.width(), mask.height()) == (template.width(), template.height());
+        ensure!(same_size && mask.channels() == 1, "the mask must have the template's size");
+        let pyramid = Pyramid::new(template, 12)?;
+        let tracings: Vec<_> = (0..=pyramid.top())
+            .map(|level| (f64::from(1 << level), trace(&pyramid, level, mask)))
+            .filter(|(_, tracing)| tracing.features.len() >= 8)
+            .collect();
+        ensure!(
+            !tracings.is_empty(),
+            "the template has no edges: give a picture that shows the shape with some background \
+             round it, and a mask that includes its outline"
+        );
+        // The size comes from a level that is coarse enough to have lost specks and noise.
+        let extent = |tracing: &Tracing| {
+            let [low, high] = bounds(tracing.features.iter().map(|feature| feature.at));
+            (high.re - low.re).max(high.im - low.im)
+        };
+        let rough = tracings.iter().rfind(|(pixel, tracing)| extent(tracing) >= 64.0 * pixel);
+        let size = Self::size_of(&rough.unwrap_or(&tracings[0]).1.features);
+        let detail = tracings.iter().rfind(|(pixel, _)| *pixel <= Self::pixel_for(size));
+        let Tracing { features, segments } = &detail.unwrap_or(&tracings[0]).1;
+        let (outline, segments) = (features.clone(), segments.clone());
+        let levels = tracings.into_iter().map(|(pixel, tracing)| (pixel, tracing.features));
+        Ok(Self::assemble(segments, outline, levels.collect()))
+    }
+}
+
+fn trace(pyramid: &Pyramid, level: usize, mask: ImageView<u8>) -> Tracing {
+    let (image, pixel) = (pyramid.level(level), f64::from(1 << level));
+    let contrast = least_contrast(image);
+    let edges = EdgeLookup::new(EdgeMap::new(image, contrast));
+    let mask_at = |edge: &Edge| {
+        let at = from_level(edge.at, pixel);
+        let y = ((at.im + 0.5) as usize).min(mask.height() - 1);
+        mask.row(y)[((at.re + 0.5) as usize).min(mask.width() - 1)]
+    };
+    let chains = Chains::trace(&edges.map, 1.3 * contrast, 3);
+    let inside = (0..chains.count()).flat_map(|i| chains.get(i).split(|edge| mask_at(edge) == 0));
+
+    let mut tracing = Tracing { features: Vec::new(), segments: Vec::new() };
+    let mut runs = Vec::new();
+    for (chain, weight) in salient(inside.filter(|chain| chain.len() >= 3).collect()) {
+        straight_runs(chain, &mut runs);
+        for run in &runs {
+            for index in run.start + usize::from(run.start > 0)..run.end {
+                let edge = &chain[index];
+                let own = dispatch!(crate::simd::level(), simd => edges.nearest(simd, edge.at, edge.direction, SLACK, false));
+                tracing.features.push(Feature {
+                    at: from_level(edge.at, pixel),
+                    normal: Point::cis(f64::from(edge.direction) * std::f64::consts::TAU / 256.0),
+                    direction: edge.direction,
+                    signed: mask_at(edge) != EITHER_POLARITY,
+                    starts_chain: index == 0,
+                    rivals: own.map_or(0, |hit| hit.rivals as u8),
+                    strength: edge.strength,
+                    weight,
+                    segment: tracing.segments.len() as u32,
+                });
+            }
+            let segment = fit_segment(&chain[run.clone()], |edge| from_level(edge.at, pixel));
+            tracing.segments.push(segment);
+        }
+    }
+    tracing
+}
+
+/// The long and strong chains, each with the weight of its points.
+fn salient(chains: Vec<&[Edge]>) -> Vec<(&[Edge], f32)> {
+    let contrast = |chain: &[Edge]| {
+        chain.iter().map(|edge| contrast_of(edge.strength)).sum::<f32>() / chain.len() as f32
+    };
+    let mut chains: Vec<_> = chains.into_iter().map(|chain| (chain, contrast(chain))).collect();
+    let salience = |&(chain, contrast): &(&[Edge], f32)| contrast * (chain.len() as f32).sqrt();
+    chains.sort_by(|a, b| salience(b).total_cmp(&salience(a)));
+    let Some(&(best, _)) = chains.first() else { return Vec::new() };
+
+    let [low, high] = bounds(chains.iter().flat_map(|(chain, _)| *chain).map(|edge| edge.at));
+    let perimeter = 2.0 * (high.re - low.re + high.im - low.im);
+    // The contrast of the best chains, taking as many as would go once round the shape.
+    let mut total = 0;
+    let (mut sum, mut weights) = (0.0, 0.0);
+    for &(chain, contrast) in &chains {
+        sum += contrast * contrast * chain.len() as f32;
+        weights += contrast * chain.len() as f32;
+        total += chain.len();
+        if total as f64 >= perimeter {
+            break;
+        }
+    }
+    let typical = sum / weights;
+    let shortest = (best.len() / 3).clamp(3, tune!("SHORTEST", 7.0) as usize);
+    let mut room = tune!("ROOM", 4.0) * perimeter * (perimeter / 400.0).max(1.0).sqrt();
+    chains.retain(|&(chain, contrast)| {
+        let keep = room > 0.0
+            && chain.len() >= shortest
+            && contrast >= tune!("FAINT", 0.12) as f32 * typical;
+        room -= if keep { chain.len() as f64 } else { 0.0 };
+        keep
+    });
+    chains
+        .into_iter()
+        .map(|(chain, c)| (chain, (c / typical).min(1.0).powf(tune!("CPOW", 0.5) as f32)))
+        .collect()
+}
