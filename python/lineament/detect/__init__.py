@@ -1,0 +1,17 @@
+"""Object detection, trained from labelled boxes."""
+
+from lineament.detect.coco import coco_labels, coco_results
+from lineament.detect.detector import Detector
+from lineament.detect.metrics import Curve, Evaluation, Mistake, evaluate
+from lineament.detect.results import Detections
+
+__all__ = [
+    "Curve",
+    "Detections",
+    "Detector",
+    "Evaluation",
+    "Mistake",
+    "coco_labels",
+    "coco_results",
+    "evaluate",
+]

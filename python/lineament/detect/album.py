@@ -1,0 +1,170 @@
+"""The training images: checked once, decoded on demand, and cached within a fixed budget."""
+
+import os
+import threading
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from lineament._batch import map_here
+from lineament._checks import as_array
+from lineament._images import ImageLike, as_bytes, image_size
+from lineament.detect.cells import Octaves
+from lineament.detect.geometry import Floats, Integers, covered, iou, sizes
+
+Answer = TypeVar("Answer")
+
+CACHE_BYTES = 600_000_000
+MOST_IMAGES = 5_000
+"""Training draws on this many images at most: more would not be visited in its fixed schedule."""
+MOST_CLASSES = 200
+_SMALLEST_SIDE = 2
+
+
+@dataclass(frozen=True)
+class Page:
+    """One image and its labels."""
+
+    source: ImageLike
+    name: str
+    size: tuple[int, int]
+    boxes: Floats
+    classes: Integers
+    ignore: Floats
+
+    def is_ignored(self, boxes: Floats) -> NDArray[np.bool_]:
+        """Which boxes lie in, or much like, a region that is neither object nor background."""
+        pairs = boxes[:, None], self.ignore
+        return ((covered(*pairs) > 0.5) | (iou(*pairs) > 0.3)).any(1)
+
+
+class Album:
+    """Pages, and their pixels as the kernels take them."""
+
+    def __init__(self, pages: list[Page], finest: float) -> None:
+        self.pages = pages
+        self.saw_colour = False
+        self._finest = finest
+        self._cache: dict[int, Octaves] = {}
+        self._bytes = np.zeros(len(pages))
+        self._lock = threading.Lock()
+
+    def image(self, index: int) -> Octaves:
+        """The pixels of one page."""
+        if index in self._cache:
+            return self._cache[index]
+        pixels = as_bytes(self.pages[index].source, self.pages[index].name)
+        image = Octaves(pixels, self._finest)
+        with self._lock:
+            self.saw_colour = self.saw_colour or bool(np.ptp(pixels[::8, ::8], axis=2).any())
+            self._bytes[index] = image.nbytes
+            if self._bytes[list(self._cache)].sum() + image.nbytes <= CACHE_BYTES:
+                self._cache[index] = image
+        return image
+
+    def map(
+        self, work: Callable[[int, Octaves], Answer], indices: Iterable[int], description: str
+    ) -> Iterable[Answer]:
+        """`work(index, image)` for these pages, in order."""
+        return map_here(lambda index: work(index, self.image(index)), list(indices), description)
+
+    def shelves(self, indices: Integers) -> list[Integers]:
+        """Pages that have been read, cut into as few groups as each fit the cache."""
+        count = int(self._bytes[indices].sum() // CACHE_BYTES) + 1
+        return np.array_split(indices, min(count, len(indices)))
+
+    def hold(self, indices: Integers) -> dict[int, Octaves]:
+        """The pixels of these pages, which replace all others in the cache."""
+        self._cache = {index: self._cache[index] for index in indices if index in self._cache}
+        return dict(self.map(lambda index, image: (index, image), indices, "reading"))
+
+
+def read_pages(
+    images: Sequence[ImageLike],
+    boxes: Sequence[ArrayLike],
+    labels: Sequence[Sequence[Any]] | None,
+    ignore: Sequence[ArrayLike] | None,
+) -> tuple[list[Page], list[Any]]:
+    """Checked pages, and the sorted labels that their class numbers stand for."""
+    if isinstance(images, (str, os.PathLike)):
+        raise TypeError("images must be a list of images: read a folder with datasets.read_boxes")
+    for name, given in {"boxes": boxes, "labels": labels, "ignore": ignore}.items():
+        if given is not None and len(given) != len(images):
+            raise ValueError(
+                f"{len(images)} images but {len(given)} {name}: give one entry an image"
+            )
+    rows, skipped = [], []
+    for index, image in enumerate(images):
+        is_path = isinstance(image, (str, os.PathLike))
+        name = str(image) if is_path else f"images[{index}]"
+        size = image_size(name) if is_path else as_bytes(image, name).shape[1::-1]
+        corners = as_array(boxes[index], f"boxes[{index}]", (None, 4), np.float64)
+        names = ["object"] * len(corners) if labels is None else _as_labels(labels[index], index)
+        if len(names) != len(corners):
+            raise ValueError(
+                f"{name} has {len(corners)} boxes but {len(names)} labels: give one each"
+            )
+        regions = [] if ignore is None else ignore[index]
+        regions = as_array(regions, f"ignore[{index}]", (None, 4), np.float64)
+        inside = corners.clip(0, size * 2)
+        usable = sizes(inside).min(1) >= _SMALLEST_SIDE
+        skipped += [f"{name} box {number}" for number in np.flatnonzero(~usable)]
+        names = [label for label, kept in zip(names, usable, strict=True) if kept]
+        if min(size) > 0:
+            rows.append((image, name, (size[0], size[1]), inside[usable], names, regions))
+    if skipped:
+        warnings.warn(
+            f"skipped {len(skipped)} of the boxes, with under {_SMALLEST_SIDE} pixels a side in their "
+            f"image (boxes are x1, y1, x2, y2 in pixels): {', '.join(skipped[:10])}"
+            + (", ..." if len(skipped) > 10 else ""),
+            stacklevel=3,
+        )
+    classes = _sorted_classes({label for row in rows for label in row[4]})
+    number = {label: index for index, label in enumerate(classes)}
+    pages = [
+        Page(image, name, size, corners, np.array([number[n] for n in names], np.intp), regions)
+        for image, name, size, corners, names, regions in rows
+    ]
+    return pages, classes
+
+
+def _as_labels(labels: Sequence[Any], index: int) -> list[Any]:
+    if isinstance(labels, str) or not isinstance(labels, Iterable):
+        raise TypeError(f"labels[{index}] must be a list with a label for each box, not {labels!r}")
+    plain = [label.item() if isinstance(label, np.generic) else label for label in labels]
+    return [int(x) if isinstance(x, float) and x.is_integer() else x for x in plain]
+
+
+def _sorted_classes(labels: set[Any]) -> list[Any]:
+    if not labels:
+        raise ValueError(
+            "there is no usable box to learn from: give boxes as x1, y1, x2, y2 in pixels"
+        )
+    if {type(label) for label in labels} not in ({str}, {int}):
+        raise TypeError("labels must be all names or all whole numbers")
+    if len(labels) > MOST_CLASSES:
+        raise ValueError(f"{len(labels)} classes are over the limit of {MOST_CLASSES}: merge some")
+    return sorted(labels)
+
+
+def split(pages: list[Page], random: np.random.Generator) -> tuple[Integers, Integers]:
+    """Shuffled pages to learn from first, and about one in seven to hold out."""
+    totals = np.bincount(np.concatenate([page.classes for page in pages]))
+    # When there are too many pages, those with rare classes are the likeliest to stay.
+    commonness = [totals[page.classes].min(initial=totals.max()) for page in pages]
+    chosen = np.argsort(random.exponential(commonness))[:MOST_IMAGES]
+    order = random.permutation(chosen)
+    totals = np.bincount(np.concatenate([pages[index].classes for index in order]))
+    held: list[int] = []
+    taken = np.zeros_like(totals)
+    for index in order:
+        counts = np.bincount(pages[index].classes, minlength=len(totals))
+        wanted = len(held) < min(len(order) / 7, 200) and (held or counts.any())
+        if wanted and (3 * (taken + counts) <= totals).all():
+            held.append(index)
+            taken += counts
+    return order[~np.isin(order, held)], np.array(held, np.intp)
