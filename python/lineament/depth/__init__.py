@@ -1,0 +1,27 @@
+"""Depth in metres from one image, learned from pairs of images and depth maps."""
+
+from lineament.depth.bank import FILTER_NAMES, patch_features
+from lineament.depth.estimator import DepthEstimator
+from lineament.depth.files import read_depth, write_depth
+from lineament.depth.metrics import DepthScores, Evaluation, depth_scores, evaluate
+from lineament.depth.pictures import draw_convergence, draw_depth
+from lineament.depth.points import point_cloud, write_point_cloud
+from lineament.depth.selection import Selection, select_filters
+
+__all__ = [
+    "FILTER_NAMES",
+    "DepthEstimator",
+    "DepthScores",
+    "Evaluation",
+    "Selection",
+    "depth_scores",
+    "draw_convergence",
+    "draw_depth",
+    "evaluate",
+    "patch_features",
+    "point_cloud",
+    "read_depth",
+    "select_filters",
+    "write_depth",
+    "write_point_cloud",
+]

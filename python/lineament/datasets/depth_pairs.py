@@ -1,0 +1,123 @@
+"""Folders of images and depth maps, paired by name."""
+
+import re
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from lineament._files import PathLike, find_files
+from lineament._images import IMAGE_SUFFIXES
+from lineament.depth.files import DEPTH_SUFFIXES, read_depth
+from lineament.learn.algebra import Floats
+
+# Words that say what a file is, and so differ between an image's name and its map's.
+_ROLE = re.compile(
+    r"(?<![a-z])(?:(?P<depth>(?:groundtruth_|train400)?depths?(?:_sph_corr|_?maps?)?)"
+    r"|(?:train400)?(?:img|image|rgb|colou?r)s?)(?![a-z])",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, repr=False)
+class DepthMaps(Sequence[Floats]):
+    """Maps in metres, each read when it is asked for."""
+
+    files: list[Path]
+    scale: float | None
+
+    def __len__(self) -> int:
+        return len(self.files)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return DepthMaps(self.files[index], self.scale)
+        return read_depth(self.files[index], self.scale)
+
+    def __repr__(self) -> str:
+        return f"DepthMaps({len(self)} files)"
+
+
+@dataclass(frozen=True, repr=False)
+class DepthPairs:
+    """Parallel lists, ready for `DepthEstimator.fit`."""
+
+    images: list[Path]
+    depths: DepthMaps
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    def __repr__(self) -> str:
+        return f"DepthPairs({len(self)} pairs)"
+
+
+def read_depth_pairs(
+    folder: PathLike, depth_folder: "PathLike | None" = None, scale: float | None = None
+) -> DepthPairs:
+    """Pair the images below `folder` with their depth maps.
+
+    Names must agree but for the suffix and for words such as "rgb" and "depth":
+    images/7.jpg with depth/7.png, 7_rgb.png with 7_depth.npy, or Make3D's img-7.jpg with
+    depth_sph_corr-7.mat. Files without a partner are skipped with a warning.
+
+    Args:
+        folder: Holds the images, and the maps too unless `depth_folder` is given.
+        depth_folder: Holds the maps.
+        scale: Stored steps in a metre, as in `lineament.depth.read_depth`.
+    """
+    root = Path(folder).absolute()
+    files = find_files(root, IMAGE_SUFFIXES | DEPTH_SUFFIXES)
+    _refuse_mixed_splits(root, files)
+    if depth_folder is None:
+        depth_root, maps = root, [path for path in files if _is_depth(path.relative_to(root))]
+    else:
+        depth_root = Path(depth_folder).absolute()
+        maps = find_files(depth_root, DEPTH_SUFFIXES)
+    taken = set(maps)
+    images = _by_key(
+        [p for p in files if p.suffix.lower() in IMAGE_SUFFIXES and p not in taken], root
+    )
+    depths = _by_key([path for path in maps if path.suffix.lower() in DEPTH_SUFFIXES], depth_root)
+    keys = [key for key in images if key in depths]
+    if not keys:
+        raise ValueError(
+            f"{folder} has {len(images)} images and {len(depths)} depth maps, and no names agree: "
+            "lay them out as images/NAME.jpg and depth/NAME.png, or give both folders"
+        )
+    if lonely := [(images | depths)[key][0] for key in images.keys() ^ depths.keys()]:
+        text = f"skipped {len(lonely)} file(s) without a partner, such as {min(lonely)}"
+        warnings.warn(text, stacklevel=2)
+    for key in keys:
+        for first, *others in (images[key], depths[key]):
+            if others:
+                raise ValueError(f"{first} and {others[0]} claim the same partner: remove one")
+    return DepthPairs([images[k][0] for k in keys], DepthMaps([depths[k][0] for k in keys], scale))
+
+
+def _is_depth(path: Path) -> bool:
+    """The file's own name decides; failing that, the nearest folder whose name says."""
+    for name in (path.stem, *reversed(path.parent.parts)):
+        if roles := list(_ROLE.finditer(name)):
+            if any(role["depth"] for role in roles):
+                return True
+            # depth/img7.png is the map of images/img7.png.
+            if name != path.stem:
+                break
+    return path.suffix.lower() not in IMAGE_SUFFIXES
+
+
+def _by_key(paths: list[Path], root: Path) -> dict[tuple[str, ...], list[Path]]:
+    found: dict[tuple[str, ...], list[Path]] = {}
+    for path in paths:
+        parts = path.relative_to(root).with_suffix("").parts
+        key = tuple(filter(None, (_ROLE.sub("", part).strip(" ._-") for part in parts)))
+        found.setdefault(key, []).append(path)
+    return found
+
+
+def _refuse_mixed_splits(root: Path, files: list[Path]) -> None:
+    folders = {path.relative_to(root).parts[0].lower() for path in files}
+    if "train" in folders and folders & {"test", "val", "valid", "validation"}:
+        raise ValueError(f"{root} holds several splits: give one of them, such as {root / 'train'}")

@@ -1,0 +1,139 @@
+//! Products of tall single-precision tables. Sums over many rows are finished in double precision.
+
+use std::ops::Range;
+
+use faer::linalg::matmul::triangular::BlockStructure::{Rectangular, TriangularLower};
+use faer::linalg::matmul::{matmul, triangular};
+use faer::{Accum, MatMut, MatRef, Par};
+
+use crate::{Cancel, Result, ensure, parallel};
+
+/// Rows that are weighted and multiplied while they are in the cache.
+const BLOCK_ROWS: usize = 256;
+/// The same for the Gram matrix, whose running sum is read and written once for each block.
+const GRAM_ROWS: usize = 1024;
+
+/// A borrowed row-major matrix.
+#[derive(Debug, Clone, Copy)]
+pub struct Table<'a> {
+    values: &'a [f32],
+    rows: usize,
+    columns: usize,
+}
+
+impl<'a> Table<'a> {
+    /// Views `values` as rows of `columns` numbers.
+    pub fn new(values: &'a [f32], columns: usize) -> Result<Self> {
+        ensure!(
+            columns > 0 && values.len().is_multiple_of(columns),
+            "{} numbers do not make rows of {columns}",
+            values.len()
+        );
+        Ok(Self { values, rows: values.len() / columns, columns })
+    }
+
+    fn matrix(&self, rows: Range<usize>) -> MatRef<'a, f32> {
+        let values = &self.values[rows.start * self.columns..rows.end * self.columns];
+        MatRef::from_row_major_slice(values, rows.len(), self.columns)
+    }
+}
+
+/// Writes `left · right` to `out`, row-major.
+pub fn product(left: Table, right: Table, out: &mut [f32], cancel: &Cancel) -> Result<()> {
+    ensure!(left.columns == right.rows, "{} columns meet {} rows", left.columns, right.rows);
+    ensure!(out.len() == left.rows * right.columns, "the output has the wrong size");
+    parallel::for_chunks(out, BLOCK_ROWS * right.columns, |block, out| {
+        if !cancel.is_raised() {
+            let (start, rows) = (block * BLOCK_ROWS, out.len() / right.columns);
+            multiply(out, left.matrix(start..start + rows), right.matrix(0..right.rows));
+        }
+    });
+    cancel.check()
+}
+
+/// `leftᵀ · right`, row-major.
+pub fn transposed_product(left: Table, right: Table, cancel: &Cancel) -> Result<Vec<f64>> {
+    ensure!(left.rows == right.rows, "{} rows meet {} rows", left.rows, right.rows);
+    sum_over_rows(left.rows, left.columns * right.columns, cancel, &|rows, sum| {
+        multiply(sum, left.matrix(rows.clone()).transpose(), right.matrix(rows));
+    })
+}
+
+/// `tableᵀ · diag(weights) · table`, for weights that are not negative.
+pub fn gram(table: Table, weights: &[f32], cancel: &Cancel) -> Result<Vec<f64>> {
+    ensure!(weights.len() == table.rows, "give a weight for each of {} rows", table.rows);
+    let size = table.columns;
+    let mut gram = sum_over_rows(table.rows, size * size, cancel, &|rows, sum| {
+        let blocks = table.values[rows.start * size..].chunks(GRAM_ROWS * size);
+        let mut scaled = Vec::with_capacity(GRAM_ROWS.min(rows.len()) * size);
+        for (block, weights) in blocks.zip(weights[rows].chunks(GRAM_ROWS)) {
+            scaled.clear();
+            for (row, root) in block.chunks_exact(size).zip(weights.iter().map(|w| w.sqrt())) {
+                scaled.extend(row.iter().map(|value| value * root));
+            }
+            let scaled = MatRef::from_row_major_slice(&scaled, weights.len(), size);
+            triangular::matmul(
+                MatMut::from_column_major_slice_mut(sum, size, size),
+                TriangularLower,
+                Accum::Add,
+                scaled.transpose(),
+                Rectangular,
+                scaled,
+                Rectangular,
+                1.0,
+                Par::Seq,
+            );
+        }
+    })?;
+    for row in 1..size {
+        for column in 0..row {
+            gram[row * size + column] = gram[column * size + row];
+        }
+    }
+    Ok(gram)
+}
+
+fn multiply(out: &mut [f32], left: MatRef<f32>, right: MatRef<f32>) {
+    let out = MatMut::from_row_major_slice_mut(out, left.nrows(), right.ncols());
+    matmul(out, Accum::Replace, left, right, 1.0, Par::Seq);
+}
+
+type Term<'a> = &'a (dyn Fn(Range<usize>, &mut [f32]) + Sync);
+
+/// Adds up `term` over pieces of the rows, whose bounds do not depend on the number of threads.
+fn sum_over_rows(rows: usize, length: usize, cancel: &Cancel, term: Term) -> Result<Vec<f64>> {
+    let piece = rows.div_ceil(8 * rows.div_ceil(8 * 4096).max(1)).max(2 * BLOCK_ROWS);
+    let starts: Vec<usize> = (0..rows).step_by(piece).collect();
+    let mut total = vec![0.0; length];
+    // Long terms go in waves, which bounds the memory and the wait for Ctrl-C.
+    for wave in starts.chunks(parallel::threads().max((1 << 21) / length).min(256)) {
+        cancel.check()?;
+        let terms = parallel::map(wave.len(), |index| {
+            let mut sum = vec![0.0; length];
+            term(wave[index]..rows.min(wave[index] + piece), &mut sum);
+            sum
+        });
+        for term in terms {
+            total.iter_mut().zip(term).for_each(|(total, part)| *total += f64::from(part));
+        }
+    }
+    Ok(total)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_gram_matrix_is_the_weighted_sum_of_outer_products() {
+        let mut random = fastrand::Rng::with_seed(0);
+        let values: Vec<f32> = (0..1300 * 5).map(|_| random.f32() - 0.5).collect();
+        let weights: Vec<f32> = (0..1300).map(|_| random.f32()).collect();
+        let found = gram(Table::new(&values, 5).unwrap(), &weights, &Cancel::default()).unwrap();
+        for (index, found) in found.into_iter().enumerate() {
+            let terms = values.chunks(5).zip(&weights);
+            let wanted: f32 = terms.map(|(row, w)| w * row[index / 5] * row[index % 5]).sum();
+            assert!((found - f64::from(wanted)).abs() < 1e-3);
+        }
+    }
+}
