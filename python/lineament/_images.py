@@ -46,7 +46,7 @@ def as_pixels(image: ImageLike, name: str = "image") -> NDArray[np.uint8] | NDAr
         pixels = _to_byte_scale(pixels, name)
     if pixels.shape[2] == 4:
         pixels = _over_white(pixels)
-    return np.ascontiguousarray(pixels)
+    return _packed(pixels)
 
 
 def as_bytes(image: ImageLike, name: str = "image") -> NDArray[np.uint8]:
@@ -132,6 +132,17 @@ def _to_byte_scale(pixels: NDArray[Any], name: str) -> NDArray[np.float32]:
         white = max(65535.0, brightest)
     scaled = np.empty(pixels.shape, np.float32)
     return np.divide(pixels, np.float64(white / 255), out=scaled, casting="unsafe")
+
+
+def _packed(pixels: NDArray[Any]) -> NDArray[Any]:
+    row_is_packed = pixels.strides[1:] == (pixels.shape[2] * pixels.itemsize, pixels.itemsize)
+    if row_is_packed or pixels.shape[2] == 1:
+        return np.ascontiguousarray(pixels)
+    # NumPy would copy three samples at a time, which takes four times as long. BGR[..., ::-1] is common.
+    packed = np.empty(pixels.shape, pixels.dtype)
+    for colour in range(3):
+        packed[:, :, colour] = pixels[:, :, colour]
+    return packed
 
 
 def _over_white(rgba: NDArray[Any]) -> NDArray[Any]:

@@ -1,116 +1,189 @@
 //! Dalal and Triggs's overlapping blocks, as OpenCV and scikit-image compute them.
 //!
-//! A patch is a cell. It lies in block² blocks, and votes for the block² cells of each.
+//! Along each axis a pixel lies in `block` blocks and votes for the `block` cells of each: these
+//! are its targets. The weights are separable, so votes are summed down each column of a cell
+//! first, and then across the columns.
 
-use fearless_simd::{dispatch, f32x4, prelude::*};
+use fearless_simd::{dispatch, f32x4, f32x8, prelude::*};
 use fearless_simd_macros::simd;
 
-use super::votes::{Ballot, Quad, Voter};
+use super::strip::{Quad, Strip, twice};
 use super::{Config, Norm, Variant};
 use crate::image::{ImageView, Pixel};
 
 const CLIP: f32 = 0.2;
 const EPSILON: f32 = 1e-5;
+/// Vectors in a piece of a histogram of quads. One piece holds the usual nine bins and the tenth
+/// that wraps round to the first.
+const PIECE: usize = 5;
+/// Cells summed side by side, so that a column's last store has landed before its next load.
+const ABREAST: usize = 4;
 
-fn quads_a_block(config: &Config) -> usize {
-    config.block.pow(2).div_ceil(4)
+/// The quads that a histogram takes up.
+const fn histogram_quads(bins: usize) -> usize {
+    (bins + 1).next_multiple_of(2 * PIECE)
 }
 
-pub(super) fn ballot(config: &Config) -> Ballot {
-    let Config { cell, block, .. } = *config;
-    let opencv = config.variant == Variant::OpenCv;
-    // Along one axis: how much of the pixel at each place in a block goes to each cell.
-    let side = (block * cell) as f32;
-    let share = |pixel: usize, target: usize| {
-        if !opencv {
-            return f32::from(pixel / cell == target);
-        }
-        let gaussian = (-8.0 * (pixel as f32 / side - 0.5).powi(2)).exp();
-        let distance = (pixel as f32 + 0.5) / cell as f32 - 0.5 - target as f32;
-        gaussian * (1.0 - distance.abs()).max(0.0)
-    };
-    let shares: Vec<f32> = (0..block * cell * block).map(|i| share(i / block, i % block)).collect();
+/// Describes images of one size.
+pub(super) struct Blocks {
+    config: Config,
+    cols: usize,
+    strip: Strip,
+    /// Quads of targets along one axis.
+    quads: usize,
+    /// By quad and by pixel of a cell. Target `place · block + t` is cell `t` of the block in
+    /// which the pixel's own cell has that place.
+    weights: Vec<Quad>,
+    /// A histogram for each column of pixels in the cells being summed.
+    columns: Vec<Quad>,
+    /// What each of the last `block` strips gave: by quad of vertical targets, column of blocks,
+    /// column of cells in the block, and bin.
+    strip_sums: Vec<Quad>,
+    /// One row of blocks in their final order, each padded to whole quads.
+    finished: Vec<Quad>,
+}
 
-    let per_block = quads_a_block(config);
-    let quads = if block == 1 { 1 } else { (block * block * per_block).next_multiple_of(4) };
-    let mut weights = vec![[0.0; 4]; cell * cell * quads];
-    let square = |side: usize| (0..side).flat_map(move |y| (0..side).map(move |x| (y, x)));
-    for ((y, x), pixel) in square(cell).zip(weights.chunks_exact_mut(quads)) {
-        for ((row, col), cells) in square(block).zip(pixel.chunks_exact_mut(per_block)) {
-            let down = &shares[(row * cell + y) * block..][..block];
-            let across = &shares[(col * cell + x) * block..][..block];
-            let (major, minor) = if opencv { (across, down) } else { (down, across) };
-            for ((i, j), weight) in square(block).zip(cells.as_flattened_mut()) {
-                *weight = major[i] * minor[j];
+impl Blocks {
+    pub fn new<P>(config: &Config, image: ImageView<P>) -> Self {
+        let Config { cell, block, bins, .. } = *config;
+        let (cells, quads) = (image.width() / cell, (block * block).div_ceil(4));
+        let weight = |target: usize, pixel: usize| {
+            let (pixel, cell_voted) = (target / block * cell + pixel, target % block);
+            if config.variant == Variant::Skimage {
+                return f32::from(pixel / cell == cell_voted);
+            }
+            let gaussian = (-8.0 * (pixel as f32 / (block * cell) as f32 - 0.5).powi(2)).exp();
+            let distance = (pixel as f32 + 0.5) / cell as f32 - 0.5 - cell_voted as f32;
+            gaussian * (1.0 - distance.abs()).max(0.0)
+        };
+        let quad = |index: usize| std::array::from_fn(|k| weight(index / cell * 4 + k, index % cell));
+        let cols = cells + 1 - block;
+        Self {
+            config: *config,
+            cols,
+            strip: Strip::new(config, image, 0, cells.next_multiple_of(ABREAST)),
+            quads,
+            weights: (0..quads * cell).map(quad).collect(),
+            columns: vec![[0.0; 4]; ABREAST * cell * histogram_quads(bins)],
+            strip_sums: vec![[0.0; 4]; block * quads * cols * block * histogram_quads(bins)],
+            finished: vec![[0.0; 4]; cols * (block * block * bins).div_ceil(4)],
+        }
+    }
+
+    /// Fills `out` with rows of normalised blocks, from `first_row` on.
+    pub fn describe<P: Pixel>(&mut self, image: ImageView<P>, first_row: usize, out: &mut [f32]) {
+        if self.sizes::<false>() == self.sizes::<true>() {
+            self.describe_as::<P, true>(image, first_row, out);
+        } else {
+            self.describe_as::<P, false>(image, first_row, out);
+        }
+    }
+
+    /// Cell, block, bins and quads. As constants, the usual ones unroll every inner loop.
+    #[inline(always)]
+    fn sizes<const USUAL: bool>(&self) -> [usize; 4] {
+        let Config { cell, block, bins, .. } = self.config;
+        if USUAL { [8, 2, 9, 1] } else { [cell, block, bins, self.quads] }
+    }
+
+    fn describe_as<P: Pixel, const USUAL: bool>(&mut self, image: ImageView<P>, first_row: usize, out: &mut [f32]) {
+        let Config { block, bins, .. } = self.config;
+        let row_length = self.cols * block * block * bins;
+        self.strip.start();
+        for strip in 0..out.len() / row_length + block - 1 {
+            self.strip.load(image, first_row + strip);
+            dispatch!(crate::simd::level(), simd => sum_strip::<_, USUAL>(simd, self, strip % block));
+            if let Some(row) = strip.checked_sub(block - 1) {
+                let out = &mut out[row * row_length..][..row_length];
+                dispatch!(crate::simd::level(), simd => finish_row::<_, USUAL>(simd, self, row, out));
             }
         }
     }
-    Ballot { shift: 0, directions: config.bins, quads, weights }
 }
 
-/// Fills `out` with rows of normalised blocks, from `first_row` on.
-pub(super) fn block_rows<P: Pixel>(
-    voter: &mut Voter,
-    config: &Config,
-    image: ImageView<P>,
-    first_row: usize,
-    out: &mut [f32],
-) {
-    let block = config.block;
-    let cols = image.width() / config.cell + 1 - block;
-    let (per_patch, per_block) = (voter.sums_a_patch(), quads_a_block(config) * config.bins);
-    let mut sums = vec![[0.0; 4]; voter.patches * per_patch];
-    // The rows of blocks that the current row of cells lies in; row r is in slot r % block.
-    let mut open = vec![[0.0; 4]; block * cols * per_block];
-    let row_length = cols * block * block * config.bins;
-    let rows = out.len() / row_length;
-    voter.start();
-    for cell_row in 0..rows + block - 1 {
-        voter.sum_row(image, first_row + cell_row, &mut sums);
-        for row in cell_row.saturating_sub(block - 1)..rows.min(cell_row + 1) {
-            let blocks = &mut open[row % block * cols * per_block..][..cols * per_block];
-            let sums = &sums[(cell_row - row) * block * per_block..];
-            let finished = cell_row - row == block - 1;
-            let out = finished.then(|| &mut out[row * row_length..][..row_length]);
-            dispatch!(crate::simd::level(), simd => {
-                extend_blocks(simd, config, sums, per_patch, blocks, out)
-            });
-        }
-    }
-}
-
-/// Adds a row of cells to a row of blocks and, given `out`, moves the normalised blocks there.
+/// Sums the loaded strip into one slot of `strip_sums`.
 #[simd]
-fn extend_blocks<S: Simd>(
-    simd: S,
-    config: &Config,
-    sums: &[Quad],
-    per_patch: usize,
-    blocks: &mut [Quad],
-    out: Option<&mut [f32]>,
-) {
-    let per_block = quads_a_block(config) * config.bins;
-    for (col, block) in blocks.chunks_exact_mut(per_block).enumerate() {
-        for offset in 0..config.block {
-            let cell = &sums[(col + offset) * per_patch + offset * per_block..];
-            for (total, sum) in block.iter_mut().zip(cell) {
-                *total =
-                    (f32x4::load_array(simd, *total) + f32x4::load_array(simd, *sum)).to_array();
+fn sum_strip<S: Simd, const USUAL: bool>(simd: S, blocks: &mut Blocks, slot: usize) {
+    let ([cell, block, bins, quads], cols) = (blocks.sizes::<USUAL>(), blocks.cols);
+    let (strip, weights) = (&blocks.strip, &blocks.weights[..quads * cell]);
+    let span = 4 * histogram_quads(bins);
+    let length = cols * block * span;
+    let sums = &mut blocks.strip_sums.as_flattened_mut()[slot * quads * length..][..quads * length];
+    let columns = &mut blocks.columns.as_flattened_mut()[..ABREAST * cell * span];
+    for (down, sums) in weights.chunks_exact(cell).zip(sums.chunks_exact_mut(length)) {
+        for first_cell in (0..cols + block - 1).step_by(ABREAST) {
+            columns.fill(0.0);
+            for (line, weight) in down.iter().enumerate() {
+                let votes = strip.votes(line, first_cell * cell, ABREAST * cell);
+                let weight = twice(simd, weight);
+                for (x, column) in columns.chunks_exact_mut(span).enumerate() {
+                    let (bin, vote) = votes.at(simd, x);
+                    let total = &mut column[4 * bin..][..8];
+                    vote.mul_add(weight, f32x8::from_slice(simd, total)).store_slice(total);
+                }
+            }
+            for (own_cell, columns) in (first_cell..).zip(columns.chunks_exact(cell * span)) {
+                for target in 0..block * block {
+                    let (place, cell_voted) = (target / block, target % block);
+                    let col = own_cell.wrapping_sub(place);
+                    if col < cols {
+                        let sum = &mut sums[(col * block + cell_voted) * span..][..span];
+                        let across = &weights[target / 4 * cell..][..cell];
+                        sum_columns(simd, columns, across, target % 4, place > 0, sum);
+                    }
+                }
             }
         }
     }
-    let Some(out) = out else { return };
-    let channels = config.block.pow(2) * config.bins;
-    normalise(simd, config, blocks, per_block, channels);
-    for (block, out) in blocks.chunks_exact(per_block).zip(out.chunks_exact_mut(channels)) {
-        for cell in 0..config.block.pow(2) {
-            let histogram = &mut out[cell * config.bins..][..config.bins];
-            for (value, quad) in histogram.iter_mut().zip(&block[cell / 4 * config.bins..]) {
-                *value = quad[cell % 4];
+}
+
+/// Sets `sum` to the columns' histograms under one lane of `weights`, or adds them to it.
+#[inline(always)]
+fn sum_columns<S: Simd>(simd: S, columns: &[f32], weights: &[Quad], lane: usize, add: bool, sum: &mut [f32]) {
+    let span = sum.len();
+    for (piece, sum) in sum.as_chunks_mut::<8>().0.chunks_exact_mut(PIECE).enumerate() {
+        let start = |k: usize| f32x8::load_array(simd, if add { sum[k] } else { [0.0; 8] });
+        let mut totals: [_; PIECE] = std::array::from_fn(start);
+        for (column, weight) in columns.chunks_exact(span).zip(weights) {
+            let values = &column.as_chunks::<8>().0[piece * PIECE..][..PIECE];
+            for (total, values) in totals.iter_mut().zip(values) {
+                *total = f32x8::load_array_ref(simd, values).mul_add(weight[lane], *total);
+            }
+        }
+        for (total, sum) in totals.iter().zip(sum) {
+            total.store_array(sum);
+        }
+    }
+}
+
+/// Joins the strips of one row of blocks, and normalises the blocks.
+#[simd]
+fn finish_row<S: Simd, const USUAL: bool>(simd: S, blocks: &mut Blocks, row: usize, out: &mut [f32]) {
+    let ([_, block, bins, quads], config) = (blocks.sizes::<USUAL>(), blocks.config);
+    let channels = block * block * bins;
+    let (span, padded) = (histogram_quads(bins), channels.div_ceil(4));
+    let length = blocks.cols * block * span;
+    let columns_first = config.variant == Variant::OpenCv;
+    for (col, finished) in blocks.finished.chunks_exact_mut(padded).enumerate() {
+        let finished = finished.as_flattened_mut();
+        for (down, across) in (0..block * block).map(|index| (index / block, index % block)) {
+            let index = if columns_first { across * block + down } else { down * block + across };
+            let histogram = &mut finished[index * bins..][..bins];
+            for place in 0..block {
+                let target = place * block + down;
+                let strip = ((row + place) % block * quads + target / 4) * length;
+                let sums = &blocks.strip_sums[strip + (col * block + across) * span..][..span];
+                for (bin, value) in histogram.iter_mut().enumerate() {
+                    let wrapped = if bin == 0 { sums[bins][target % 4] } else { -0.0 };
+                    *value = sums[bin][target % 4] + wrapped + if place > 0 { *value } else { -0.0 };
+                }
             }
         }
     }
-    blocks.fill([0.0; 4]);
+    normalise(simd, &config, &mut blocks.finished, padded, channels);
+    for (block, out) in blocks.finished.chunks_exact(padded).zip(out.chunks_exact_mut(channels)) {
+        out.copy_from_slice(&block.as_flattened()[..channels]);
+    }
 }
 
 /// Each step runs over the whole row, so that one block's root and division overlap the next's.

@@ -1,71 +1,156 @@
 //! The features of Felzenszwalb, Girshick, McAllester and Ramanan (PAMI 2010, section 6).
 //!
-//! A patch spans the centres of four cells and votes for them. Unlike the paper, a pixel shares its
+//! A patch is the square between the centres of four cells, and its pixels vote for them.
+//! Unlike the paper, a pixel shares its
 //! vote between the two nearest directions, so that mirroring an image only permutes the channels;
 //! and border cells are kept, repeating their own energy for neighbours that they lack.
-
-use std::ops::Range;
 
 use fearless_simd::{dispatch, f32x4, f32x8, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::Config;
 use super::planes::transposed;
-use super::votes::{Ballot, Quad, Voter};
+use super::config::MOST_DIRECTIONS;
+use super::strip::{Quad, Strip, twice};
 use crate::image::{ImageView, Pixel};
 
 const CLIP: f32 = 0.2;
 const EPSILON: f32 = 1e-4;
 const LANES: usize = 8;
 
-pub(super) fn ballot(config: &Config) -> Ballot {
-    let cell = config.cell;
-    let shift = cell.div_ceil(2);
-    let fraction = |pixel: usize| (pixel as f32 + 0.5 - shift as f32) / cell as f32 + 0.5;
-    let corners = |pixel: usize| {
-        let (down, right) = (fraction(pixel / cell), fraction(pixel % cell));
-        let (up, left) = (1.0 - down, 1.0 - right);
-        [up * left, up * right, down * left, down * right]
-    };
-    let weights = (0..cell * cell).map(corners).collect();
-    Ballot { shift, directions: 2 * config.bins, quads: 1, weights }
-}
+/// Patches summed side by side. Neighbouring pixels often share a bin, and would otherwise wait for
+/// each other's stores.
+const ABREAST: usize = 4;
 
-/// Makes rows of cell histograms, from the top down, as one run of `stride` values a direction.
-struct Histograms<'a, P> {
-    voter: &'a mut Voter,
-    image: ImageView<'a, P>,
-    next_patch_row: usize,
+/// Describes images of one size, a row of cells at a time from the top down.
+pub(super) struct Cells {
+    config: Config,
+    pub cols: usize,
+    /// The length of one direction's run in a row of histograms.
     stride: usize,
+    strip: Strip,
+    /// For each pixel of a patch, its weight for the four corners.
+    weights: Vec<Quad>,
+    /// By patch and direction.
     sums: Vec<Quad>,
     /// What the last row of patches gave to the cells below it.
     carried: Vec<f32>,
+    /// Row `y` is in slot `y % 3` of both.
+    histograms: Vec<f32>,
+    energies: Vec<f32>,
+    features: Vec<f32>,
 }
 
-impl<'a, P: Pixel> Histograms<'a, P> {
-    fn new(
-        voter: &'a mut Voter,
-        config: &Config,
-        image: ImageView<'a, P>,
-        first_row: usize,
-    ) -> Self {
-        let stride = (image.width() / config.cell).next_multiple_of(LANES);
-        let directions = 2 * config.bins;
-        voter.start();
-        let sums = vec![[0.0; 4]; voter.patches.max(stride + 1) * directions];
-        let carried = vec![0.0; directions * stride];
-        let mut rows = Self { voter, image, next_patch_row: first_row, stride, sums, carried };
-        rows.next_into(&mut vec![0.0; directions * stride]);
-        rows
+impl Cells {
+    pub fn new<P>(config: &Config, image: ImageView<P>) -> Self {
+        let (cell, directions) = (config.cell, 2 * config.bins);
+        let (cols, shift) = (image.width() / cell, cell.div_ceil(2));
+        let stride = cols.next_multiple_of(LANES);
+        let fraction = |pixel: usize| (pixel as f32 + 0.5 - shift as f32) / cell as f32 + 0.5;
+        let corners = |pixel: usize| {
+            let (down, right) = (fraction(pixel / cell), fraction(pixel % cell));
+            let (up, left) = (1.0 - down, 1.0 - right);
+            [up * left, up * right, down * left, down * right]
+        };
+        Self {
+            config: *config,
+            cols,
+            stride,
+            strip: Strip::new(config, image, shift, cols + ABREAST),
+            weights: (0..cell * cell).map(corners).collect(),
+            sums: vec![[0.0; 4]; (stride + ABREAST) * directions],
+            carried: vec![0.0; directions * stride],
+            histograms: vec![0.0; 3 * directions * stride],
+            energies: vec![0.0; 3 * (stride + 2)],
+            features: vec![0.0; (3 * config.bins + 4) * cols + LANES],
+        }
     }
 
-    fn next_into(&mut self, out: &mut [f32]) {
-        let used = self.voter.patches * self.voter.sums_a_patch();
-        self.voter.sum_row(self.image, self.next_patch_row, &mut self.sums[..used]);
-        self.next_patch_row += 1;
+    /// Fills `out` with rows of raw histograms, from `first_row` on.
+    pub fn histograms<P: Pixel>(&mut self, image: ImageView<P>, first_row: usize, out: &mut [f32]) {
+        self.start(image, first_row);
+        for (row, y) in out.chunks_exact_mut(2 * self.config.bins * self.cols).zip(first_row..) {
+            self.add_patches(image, y + 1, 0);
+            let padded = self.histograms.chunks_exact(self.stride);
+            for (run, padded) in row.chunks_exact_mut(self.cols).zip(padded) {
+                run.copy_from_slice(&padded[..self.cols]);
+            }
+        }
+    }
+
+    /// Fills `out` with rows of features from `first_row` on. `place` moves each row there, and
+    /// gets it as one run of columns for each channel.
+    pub fn describe<P: Pixel>(
+        &mut self,
+        image: ImageView<P>,
+        first_row: usize,
+        out: &mut [f32],
+        place: &dyn Fn(&[f32], &mut [f32]),
+    ) {
+        let (cols, length, span) = (self.cols, self.carried.len(), self.stride + 2);
+        let last_row = image.height() / self.config.cell - 1;
+        let mut made = first_row.saturating_sub(1);
+        self.start(image, made);
+        for (out, y) in out.chunks_exact_mut(self.features.len() - LANES).zip(first_row..) {
+            let around = [y.saturating_sub(1), y, last_row.min(y + 1)];
+            while made <= around[2] {
+                self.add_patches(image, made + 1, made % 3);
+                let row = &self.histograms[made % 3 * length..][..length];
+                let energy = &mut self.energies[made % 3 * span..][..span];
+                dispatch!(crate::simd::level(), simd => unsigned_energy(simd, row, cols, energy));
+                made += 1;
+            }
+            let (row, features) = (&self.histograms[y % 3 * length..][..length], &mut self.features);
+            let energies = around.map(|y| &self.energies[y % 3 * span..][..span]);
+            dispatch!(crate::simd::level(), simd => normalise(simd, row, energies, cols, features));
+            place(&features[..out.len()], out);
+        }
+    }
+
+    fn start<P: Pixel>(&mut self, image: ImageView<P>, first_row: usize) {
+        self.strip.start();
+        self.add_patches(image, first_row, 0);
+    }
+
+    /// Sums a row of patches, which completes the row of cells above it in `slot`.
+    fn add_patches<P: Pixel>(&mut self, image: ImageView<P>, patch_row: usize, slot: usize) {
+        self.strip.load(image, patch_row);
+        dispatch!(crate::simd::level(), simd => sum_patches(simd, self));
+        let out = &mut self.histograms[slot * self.carried.len()..];
         dispatch!(crate::simd::level(), simd => {
             join_corners(simd, &self.sums, self.stride, &mut self.carried, out)
         });
+    }
+}
+
+#[simd]
+fn sum_patches<S: Simd>(simd: S, cells: &mut Cells) {
+    let (cell, directions) = (cells.config.cell, 2 * cells.config.bins);
+    let empty = [f32x8::splat(simd, 0.0); ABREAST];
+    // The low half of a total belongs to its direction, and the high half to the next.
+    let mut totals = [empty; MOST_DIRECTIONS];
+    let groups = cells.sums.chunks_exact_mut(ABREAST * directions).take(cells.cols / ABREAST + 1);
+    for (group, sums) in groups.enumerate() {
+        for line in cells.strip.lines.clone() {
+            let votes = cells.strip.votes(line, group * ABREAST * cell, ABREAST * cell);
+            for (x, weight) in cells.weights[line * cell..][..cell].iter().enumerate() {
+                let weight = twice(simd, weight);
+                #[expect(clippy::needless_range_loop, reason = "the bin picks the outer index")]
+                for patch in 0..ABREAST {
+                    let (bin, vote) = votes.at(simd, patch * cell + x);
+                    let total = &mut totals[bin % MOST_DIRECTIONS][patch];
+                    *total = vote.mul_add(weight, *total);
+                }
+            }
+        }
+        let mut carried = totals[directions - 1].map(|total| total.split().1);
+        for (direction, totals) in totals[..directions].iter_mut().enumerate() {
+            for (patch, total) in std::mem::replace(totals, empty).into_iter().enumerate() {
+                let (own, next) = total.split();
+                sums[patch * directions + direction] = (own + carried[patch]).to_array();
+                carried[patch] = next;
+            }
+        }
     }
 }
 
@@ -91,59 +176,6 @@ fn join_corners<S: Simd>(
             (upper + f32x4::from_slice(simd, carried)).store_slice(&mut out[place..place + 4]);
             lower.store_slice(carried);
         }
-    }
-}
-
-/// Fills `out` with rows of raw histograms, from `first_row` on.
-pub(super) fn histogram_rows<P: Pixel>(
-    voter: &mut Voter,
-    config: &Config,
-    image: ImageView<P>,
-    first_row: usize,
-    out: &mut [f32],
-) {
-    let cols = image.width() / config.cell;
-    let mut histograms = Histograms::new(voter, config, image, first_row);
-    let mut padded = vec![0.0; histograms.carried.len()];
-    for row in out.chunks_exact_mut(2 * config.bins * cols) {
-        histograms.next_into(&mut padded);
-        for (run, padded) in row.chunks_exact_mut(cols).zip(padded.chunks_exact(histograms.stride))
-        {
-            run.copy_from_slice(&padded[..cols]);
-        }
-    }
-}
-
-/// Calls `emit(y, features)` for each of `rows`, with one run of columns for each channel.
-pub(super) fn normalised_rows<P: Pixel>(
-    voter: &mut Voter,
-    config: &Config,
-    image: ImageView<P>,
-    rows: Range<usize>,
-    emit: &mut dyn FnMut(usize, &[f32]),
-) {
-    let (cols, last_row) = (image.width() / config.cell, image.height() / config.cell - 1);
-    let mut made = rows.start.saturating_sub(1);
-    let mut source = Histograms::new(voter, config, image, made);
-    let (stride, length) = (source.stride, source.carried.len());
-    // Row y is in slot y % 3 of both.
-    let mut histograms = vec![0.0; 3 * length];
-    let mut energies = vec![0.0; 3 * (stride + 2)];
-    let channels = 3 * config.bins + 4;
-    let mut features = vec![0.0; channels * cols + LANES];
-    for y in rows {
-        let around = [y.saturating_sub(1), y, last_row.min(y + 1)];
-        while made <= around[2] {
-            let row = &mut histograms[made % 3 * length..][..length];
-            source.next_into(row);
-            let energy = &mut energies[made % 3 * (stride + 2)..][..stride + 2];
-            dispatch!(crate::simd::level(), simd => unsigned_energy(simd, row, cols, energy));
-            made += 1;
-        }
-        let row = &histograms[y % 3 * length..][..length];
-        let energies = around.map(|y| &energies[y % 3 * (stride + 2)..][..stride + 2]);
-        dispatch!(crate::simd::level(), simd => normalise(simd, row, energies, cols, &mut features));
-        emit(y, &features[..channels * cols]);
     }
 }
 

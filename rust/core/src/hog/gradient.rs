@@ -1,13 +1,16 @@
 //! From pixels to votes: each pixel's bin of direction, and its magnitude split with the next bin.
 
-use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, i32x16, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::{Config, Variant};
 use crate::image::{ImageView, Pixel};
 
-/// Room past the end of a row for the widest vector.
-pub(super) const SLACK: usize = 16;
+/// Pixels at a time. It is more than most processors' vectors hold, so that the long chain of steps
+/// for one vector overlaps with the next one's.
+const LANES: usize = 16;
+/// Room past the end of a row for one step.
+pub(super) const SLACK: usize = LANES;
 
 /// Minimax odd polynomial for atan(t) / π on [0, 1], good to 1e-7.
 const ATAN: [f32; 7] =
@@ -89,9 +92,8 @@ fn load_row<S: Simd, P: Pixel>(simd: S, row: &[P], width: usize, gamma: bool, sl
     }
     for values in slot.chunks_exact_mut(run) {
         if gamma {
-            let lanes = S::f32s::LEN;
-            for chunk in values[1..][..width.next_multiple_of(lanes)].chunks_exact_mut(lanes) {
-                S::f32s::from_slice(simd, chunk).max(0.0).sqrt().store_slice(chunk);
+                    for chunk in values[1..][..width.next_multiple_of(LANES)].chunks_exact_mut(LANES) {
+                f32x16::from_slice(simd, chunk).max(0.0).sqrt().store_slice(chunk);
             }
         }
         values[0] = values[2];
@@ -107,9 +109,8 @@ fn vote_row<S: Simd, const COLOURS: usize>(
     count: usize,
     out: VoteRow,
 ) {
-    let lanes = S::f32s::LEN;
-    let (run, padded) = (here.len() / COLOURS, count.next_multiple_of(lanes));
-    let splat = |value: f32| S::f32s::splat(simd, value);
+    let (run, padded) = (here.len() / COLOURS, count.next_multiple_of(LANES));
+    let splat = |value: f32| f32x16::splat(simd, value);
     let bins = config.bins as f32;
     // Where direction 0 lies on the scale of bins, and how many bins go round.
     let (origin, period) = match config.variant {
@@ -122,12 +123,13 @@ fn vote_row<S: Simd, const COLOURS: usize>(
         let from = |row, shift: usize| &<[f32]>::split_at(row, colour * run + shift).1[..padded];
         [from(here, 0), from(here, 2), from(above, 1), from(below, 1)]
     });
-    let (bin, own, next) =
-        (&mut out.bin[..padded], &mut out.own[..padded], &mut out.next[..padded]);
-    for x in (0..padded / lanes).map(|step| step * lanes) {
+    let (bin, own, next) = (&mut out.bin[..padded], &mut out.own[..padded], &mut out.next[..padded]);
+    // Two short loops keep more steps in flight than one long one. Between them, `own` holds the
+    // magnitude and `next` the direction.
+    for x in (0..padded / LANES).map(|step| step * LANES) {
         let (mut dx, mut dy, mut energy) = (splat(0.0), splat(0.0), splat(0.0));
         for (colour, [left, right, up, down]) in runs.iter().enumerate() {
-            let at = |values: &[f32]| S::f32s::from_slice(simd, &values[x..x + lanes]);
+            let at = |values: &[f32]| f32x16::from_slice(simd, &values[x..x + LANES]);
             let (across, along) = (at(right) - at(left), at(down) - at(up));
             let squared = across.mul_add(across, along * along);
             if colour == 0 {
@@ -138,15 +140,20 @@ fn vote_row<S: Simd, const COLOURS: usize>(
                 energy = energy.max(squared);
             }
         }
-        let place = half_turns(simd, dx, dy).mul_add(bins, origin);
-        let lower = place.floor();
-        let magnitude = energy.sqrt();
+        half_turns(simd, dx, dy).store_slice(&mut next[x..x + LANES]);
+        energy.sqrt().store_slice(&mut own[x..x + LANES]);
+    }
+    let splits = own.chunks_exact_mut(LANES).zip(next.chunks_exact_mut(LANES));
+    for (bin, (own, next)) in bin.chunks_exact_mut(LANES).zip(splits) {
+        let place = f32x16::from_slice(simd, next).mul_add(bins, origin);
+        let (lower, magnitude) = (place.floor(), f32x16::from_slice(simd, own));
         let passed_on = (place - lower) * shared * magnitude;
         // Half a bin keeps the quotient clear of rounding at whole periods.
-        let wrapped = ((lower + 0.5) * (1.0 / period)).floor().mul_add(-period, lower);
-        wrapped.to_int::<S::i32s>().store_slice(&mut bin[x..x + lanes]);
-        (magnitude - passed_on).store_slice(&mut own[x..x + lanes]);
-        passed_on.store_slice(&mut next[x..x + lanes]);
+        let wrapped = lower.mul_add(1.0 / period, 0.5 / period).floor().mul_add(-period, lower);
+        // The clamp is for NaN pixels, which must not index past the histogram.
+        wrapped.to_int::<i32x16<S>>().max(0).min(period as i32 - 1).store_slice(bin);
+        (magnitude - passed_on).store_slice(own);
+        passed_on.store_slice(next);
     }
     out.own[count..count + SLACK].fill(0.0);
     out.next[count..count + SLACK].fill(0.0);
@@ -154,8 +161,8 @@ fn vote_row<S: Simd, const COLOURS: usize>(
 
 /// atan2(dy, dx) / π.
 #[inline(always)]
-fn half_turns<S: Simd>(simd: S, dx: S::f32s, dy: S::f32s) -> S::f32s {
-    let splat = |value: f32| S::f32s::splat(simd, value);
+fn half_turns<S: Simd>(simd: S, dx: f32x16<S>, dy: f32x16<S>) -> f32x16<S> {
+    let splat = |value: f32| f32x16::splat(simd, value);
     let (across, along) = (dx.abs(), dy.abs());
     let tangent = across.min(along) / across.max(along).max(f32::MIN_POSITIVE);
     // Estrin's scheme: the chain of dependent steps, not their number, sets the pace.

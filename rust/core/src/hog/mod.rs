@@ -16,14 +16,15 @@ mod config;
 mod felzenszwalb;
 mod gradient;
 mod planes;
-mod votes;
+mod strip;
 
 pub use config::{Config, Norm, Variant};
 pub use planes::Planes;
 
 use crate::image::{ImageView, Pixel};
 use crate::{Cancel, Result, ensure, parallel};
-use votes::Voter;
+use blocks::Blocks;
+use felzenszwalb::Cells;
 
 /// Features with the channels of each place side by side.
 #[derive(Debug, Clone, PartialEq)]
@@ -40,7 +41,7 @@ pub fn hog<P: Pixel>(image: ImageView<P>, config: &Config) -> Result<Features> {
     let mut data = vec![0.0; shape.iter().product()];
     let band = band_rows(shape[0]);
     parallel::for_chunks(&mut data, band * shape[1] * shape[2], |index, out| {
-        describe(&mut Voter::new(config, image), config, image, index * band, out);
+        Describer::new(config, image).describe(image, index * band, out);
     });
     Ok(Features { shape, data })
 }
@@ -60,10 +61,10 @@ pub fn hog_batch<P: Pixel>(
     let shape = config.shape(images[0].width(), images[0].height())?;
     let length: usize = shape.iter().product();
     let mut data = vec![0.0; images.len() * length];
-    let voter = || Voter::new(config, images[0]);
-    parallel::for_chunks_with(&mut data, length, voter, |voter, index, out| {
+    let describer = || Describer::new(config, images[0]);
+    parallel::for_chunks_with(&mut data, length, describer, |describer, index, out| {
         if !cancel.is_raised() {
-            describe(voter, config, images[index], 0, out);
+            describer.describe(images[index], 0, out);
         }
     });
     cancel.check().map(|()| Features { shape, data })
@@ -71,19 +72,15 @@ pub fn hog_batch<P: Pixel>(
 
 /// Felzenszwalb's features, laid out for filters that slide along rows.
 pub fn planes<P: Pixel>(image: ImageView<P>, config: &Config) -> Result<Planes> {
-    in_planes(image, config, 3 * config.bins + 4, |voter, first_row, out| {
-        let length = (3 * config.bins + 4) * (image.width() / config.cell);
-        let rows = first_row..first_row + out.len() / length;
-        felzenszwalb::normalised_rows(voter, config, image, rows, &mut |y, row| {
-            out[(y - first_row) * length..][..length].copy_from_slice(row);
-        });
+    in_planes(image, config, 3 * config.bins + 4, |cells, first_row, out| {
+        cells.describe(image, first_row, out, &|row, out| out.copy_from_slice(row));
     })
 }
 
 /// Felzenszwalb's histograms of 2·bins signed directions, before any normalisation.
 pub fn cells<P: Pixel>(image: ImageView<P>, config: &Config) -> Result<Planes> {
-    in_planes(image, config, 2 * config.bins, |voter, first_row, out| {
-        felzenszwalb::histogram_rows(voter, config, image, first_row, out);
+    in_planes(image, config, 2 * config.bins, |cells, first_row, out| {
+        cells.histograms(image, first_row, out);
     })
 }
 
@@ -91,14 +88,14 @@ fn in_planes<P: Pixel>(
     image: ImageView<P>,
     config: &Config,
     channels: usize,
-    fill: impl Fn(&mut Voter, usize, &mut [f32]) + Sync,
+    fill: impl Fn(&mut Cells, usize, &mut [f32]) + Sync,
 ) -> Result<Planes> {
     ensure!(config.variant == Variant::Felzenszwalb, "only Felzenszwalb's HOG comes in planes");
     let [rows, cols, _] = config.shape(image.width(), image.height())?;
     let mut data = vec![0.0; rows * cols * channels];
     let band = band_rows(rows);
     parallel::for_chunks(&mut data, band * cols * channels, |index, out| {
-        fill(&mut Voter::new(config, image), index * band, out);
+        fill(&mut Cells::new(config, image), index * band, out);
     });
     Ok(Planes { rows, cols, channels, data })
 }
@@ -108,24 +105,28 @@ fn band_rows(rows: usize) -> usize {
     rows.div_ceil(parallel::threads()).max(8)
 }
 
-/// Fills `out` with rows of features, from `first_row` on.
-fn describe<P: Pixel>(
-    voter: &mut Voter,
-    config: &Config,
-    image: ImageView<P>,
-    first_row: usize,
-    out: &mut [f32],
-) {
-    if config.variant != Variant::Felzenszwalb {
-        return blocks::block_rows(voter, config, image, first_row, out);
+/// The buffers for describing images of one size.
+enum Describer {
+    Blocks(Blocks),
+    Cells(Cells),
+}
+
+impl Describer {
+    fn new<P>(config: &Config, image: ImageView<P>) -> Self {
+        match config.variant {
+            Variant::OpenCv | Variant::Skimage => Self::Blocks(Blocks::new(config, image)),
+            Variant::Felzenszwalb => Self::Cells(Cells::new(config, image)),
+        }
     }
-    let (cols, channels) = (image.width() / config.cell, 3 * config.bins + 4);
-    let rows = first_row..first_row + out.len() / (cols * channels);
-    felzenszwalb::normalised_rows(voter, config, image, rows, &mut |y, planar| {
-        planes::interleave(
-            planar,
-            cols,
-            &mut out[(y - first_row) * planar.len()..][..planar.len()],
-        );
-    });
+
+    /// Fills `out` with rows of features, from `first_row` on.
+    fn describe<P: Pixel>(&mut self, image: ImageView<P>, first_row: usize, out: &mut [f32]) {
+        match self {
+            Self::Blocks(blocks) => blocks.describe(image, first_row, out),
+            Self::Cells(cells) => {
+                let cols = cells.cols;
+                cells.describe(image, first_row, out, &|row, out| planes::interleave(row, cols, out));
+            }
+        }
+    }
 }
