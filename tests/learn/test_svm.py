@@ -35,7 +35,7 @@ def test_the_objective_is_no_worse_than_scikit_learns(table, loss, power, C):
     X, y = TABLES[table]()
     ours = LinearSVM(C, loss).fit(X, y)
     theirs = LinearSVC(C=C, loss=loss, tol=1e-8, max_iter=5000, random_state=0).fit(X, y)
-    assert objective(ours, X, y, C, power) <= objective(theirs, X, y, C, power) * (1 + 2e-4)
+    assert objective(ours, X, y, C, power) <= objective(theirs, X, y, C, power) * (1 + ours.tol)
 
 
 @pytest.mark.filterwarnings("ignore")

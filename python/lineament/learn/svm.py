@@ -37,7 +37,7 @@ class LinearSVM(Estimator, Storable):
         self,
         C: float = 1.0,
         loss: str = "squared_hinge",
-        tol: float = 1e-4,
+        tol: float = 1e-3,
         intercept_scaling: float = 1.0,
         random_state: int = 0,
     ) -> None:

@@ -1,10 +1,10 @@
 //! Dual coordinate descent (Hsieh, Chang, Lin, Keerthi and Sundararajan, 2008) on a working set.
 
-use super::{Problem, Solution};
+use super::{Loss, Problem, Solution};
 use crate::{Cancel, Result, ensure, parallel};
 
-/// The work, in passes over all rows, after which Newton's method is the better bet.
-const MOST_PASSES: usize = 150;
+/// A row this close to the margin may yet cross it, and stays in the working set.
+const NEAR: f64 = 0.1;
 const ROWS_A_TASK: usize = 256;
 
 struct Descent<'a> {
@@ -26,48 +26,60 @@ pub(super) fn solve(problem: &Problem, cancel: &Cancel) -> Result<(Solution, Vec
     };
     let mut random = fastrand::Rng::with_seed(problem.settings.seed);
     let (mut working, mut visits) = (rows.clone(), 0);
-    let mut goal = f64::INFINITY;
+    // After this many passes Newton's method is the better bet; soonest if the loss is smooth and
+    // there are few columns for its conjugate gradients to work through.
+    let smooth = problem.settings.loss == Loss::SquaredHinge;
+    let most_visits = rows.len() * if smooth { (table.width() / 32).clamp(1, 50) } else { 150 };
+    let (mut goal, mut least_objective) = (f64::INFINITY, 0.0);
     loop {
         // Solve the working set until its gap is small beside the gap that all rows last showed.
         let mut first_gap = None;
-        while visits < MOST_PASSES * rows.len() {
+        let enough = |weights: &[f32]| 0.5 * problem.settings.tolerance * (0.5 * squared_length(weights)).max(least_objective);
+        while visits < most_visits {
             random.shuffle(&mut working);
             visits += working.len();
             let gap = state.sweep(&mut working, cancel)?;
-            if gap <= goal.min(0.02 * *first_gap.get_or_insert(gap)) {
+            if gap <= goal.min(0.02 * *first_gap.get_or_insert(gap)).max(enough(&state.weights)) {
                 break;
             }
         }
         let shortfalls = state.shortfalls(&rows, cancel)?;
         visits += rows.len();
-        let mut objective = 0.5 * state.weights.iter().map(|&w| f64::from(w).powi(2)).sum::<f64>();
+        let mut objective = 0.5 * squared_length(&state.weights);
         let mut gap = 0.0;
         working.clear();
         for (&row, shortfall) in rows.iter().zip(shortfalls) {
             let (penalty, share) = problem.penalty_and_gap(row, shortfall, state.duals[row]);
             (objective, gap) = (objective + penalty, gap + share);
-            if state.duals[row] > 0.0 || shortfall > -NEAR {
+            if !state.is_settled(row, shortfall) {
                 working.push(row);
             }
         }
         let allowed = problem.settings.tolerance * objective;
-        if gap <= allowed || visits >= MOST_PASSES * rows.len() {
+        if gap <= allowed || visits >= most_visits {
             let weights = state.weights.into_iter().map(f64::from).collect();
             return Ok((
                 Solution { weights, gap: gap / objective.max(f64::MIN_POSITIVE) },
                 state.duals,
             ));
         }
-        goal = 0.02 * gap;
+        (goal, least_objective) = (0.02 * gap, objective - gap);
     }
 }
 
-/// A row this close to the margin may yet cross it, and stays in the working set.
-const NEAR: f64 = 0.1;
+fn squared_length(weights: &[f32]) -> f64 {
+    weights.iter().map(|&weight| f64::from(weight).powi(2)).sum()
+}
 
 impl Descent<'_> {
-    /// Minimises over each working row's dual in turn, and drops the rows that are well clear of
-    /// the margin. Returns the gap as the rows showed it on the way.
+    /// Whether a row's dual is at a bound and pressed firmly against it.
+    fn is_settled(&self, row: usize, shortfall: f64) -> bool {
+        let (dual, bound) = (self.duals[row], self.problem.bound_and_ridge(row).0);
+        (dual == 0.0 && shortfall < -NEAR) || (dual == bound && shortfall > NEAR)
+    }
+
+    /// Minimises over each working row's dual in turn, and drops the settled rows.
+    /// Returns the gap as the rows showed it on the way.
     fn sweep(&mut self, working: &mut Vec<usize>, cancel: &Cancel) -> Result<f64> {
         let (problem, table) = (self.problem, self.problem.table);
         let (mut gap, mut kept) = (0.0, 0);
@@ -78,6 +90,9 @@ impl Descent<'_> {
             let shortfall = 1.0 - sign * table.dot(row, &self.weights);
             ensure!(shortfall.is_finite(), "row {row} holds NaN, infinity or too large a value");
             gap += problem.penalty_and_gap(row, shortfall, dual).1;
+            if self.is_settled(row, shortfall) {
+                continue;
+            }
             if dual > 0.0 || shortfall > 0.0 {
                 if self.squared_norms[row].is_nan() {
                     self.squared_norms[row] = table.squared_norm(row);
@@ -88,8 +103,6 @@ impl Descent<'_> {
                 if self.duals[row] != dual {
                     table.add(row, ((self.duals[row] - dual) * sign) as f32, &mut self.weights);
                 }
-            } else if shortfall < -NEAR {
-                continue;
             }
             working[kept] = row;
             kept += 1;

@@ -39,9 +39,11 @@ impl<'a> Table<'a> {
 
     /// A row with its constant, in double precision.
     pub(super) fn widen(&self, row: usize, out: &mut [f64]) {
-        for (wide, &value) in out.iter_mut().zip(self.stored(row)) {
-            *wide = value.into();
-        }
+        dispatch!(crate::simd::level(), _simd => {
+            for (wide, &value) in out.iter_mut().zip(self.stored(row)) {
+                *wide = value.into();
+            }
+        });
         out[self.columns] = self.constant.into();
     }
 
