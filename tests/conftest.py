@@ -53,3 +53,12 @@ def on_threads():
 
     yield run
     lm.set_num_threads(before)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--fuzz-rounds", type=int, default=100, help="inputs for each fuzzing test")
+
+
+@pytest.fixture
+def fuzz_rounds(request):
+    return request.config.getoption("--fuzz-rounds")

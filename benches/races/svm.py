@@ -36,7 +36,9 @@ def race(name, X, y, C, loss, threads, target):
         shortfall = (1 - y * (X @ weights.astype(X.dtype) + bias)).clip(0)
         return (weights @ weights + bias**2) / 2 + C * (shortfall ** (1 + (loss != "hinge"))).sum()
 
-    snap = snapml.SupportVectorMachine(regularizer=1 / C, loss=loss, fit_intercept=True, n_jobs=threads)
+    snap = snapml.SupportVectorMachine(
+        regularizer=1 / C, loss=loss, fit_intercept=True, n_jobs=threads
+    )
     peers = {
         "Snap ML": lambda: snap.fit(X, y),
         "scikit-learn": lambda: LinearSVC(C=C, loss=loss, dual=True).fit(X, y),

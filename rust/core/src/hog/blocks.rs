@@ -56,7 +56,8 @@ impl Blocks {
             let distance = (pixel as f32 + 0.5) / cell as f32 - 0.5 - cell_voted as f32;
             gaussian * (1.0 - distance.abs()).max(0.0)
         };
-        let quad = |index: usize| std::array::from_fn(|k| weight(index / cell * 4 + k, index % cell));
+        let quad =
+            |index: usize| std::array::from_fn(|k| weight(index / cell * 4 + k, index % cell));
         let cols = cells + 1 - block;
         Self {
             config: *config,
@@ -86,7 +87,12 @@ impl Blocks {
         if USUAL { [8, 2, 9, 1] } else { [cell, block, bins, self.quads] }
     }
 
-    fn describe_as<P: Pixel, const USUAL: bool>(&mut self, image: ImageView<P>, first_row: usize, out: &mut [f32]) {
+    fn describe_as<P: Pixel, const USUAL: bool>(
+        &mut self,
+        image: ImageView<P>,
+        first_row: usize,
+        out: &mut [f32],
+    ) {
         let Config { block, bins, .. } = self.config;
         let row_length = self.cols * block * block * bins;
         self.strip.start();
@@ -139,7 +145,14 @@ fn sum_strip<S: Simd, const USUAL: bool>(simd: S, blocks: &mut Blocks, slot: usi
 
 /// Sets `sum` to the columns' histograms under one lane of `weights`, or adds them to it.
 #[inline(always)]
-fn sum_columns<S: Simd>(simd: S, columns: &[f32], weights: &[Quad], lane: usize, add: bool, sum: &mut [f32]) {
+fn sum_columns<S: Simd>(
+    simd: S,
+    columns: &[f32],
+    weights: &[Quad],
+    lane: usize,
+    add: bool,
+    sum: &mut [f32],
+) {
     let span = sum.len();
     for (piece, sum) in sum.as_chunks_mut::<8>().0.chunks_exact_mut(PIECE).enumerate() {
         let start = |k: usize| f32x8::load_array(simd, if add { sum[k] } else { [0.0; 8] });
@@ -158,7 +171,12 @@ fn sum_columns<S: Simd>(simd: S, columns: &[f32], weights: &[Quad], lane: usize,
 
 /// Joins the strips of one row of blocks, and normalises the blocks.
 #[simd]
-fn finish_row<S: Simd, const USUAL: bool>(simd: S, blocks: &mut Blocks, row: usize, out: &mut [f32]) {
+fn finish_row<S: Simd, const USUAL: bool>(
+    simd: S,
+    blocks: &mut Blocks,
+    row: usize,
+    out: &mut [f32],
+) {
     let ([_, block, bins, quads], config) = (blocks.sizes::<USUAL>(), blocks.config);
     let channels = block * block * bins;
     let (span, padded) = (histogram_quads(bins), channels.div_ceil(4));
@@ -175,7 +193,8 @@ fn finish_row<S: Simd, const USUAL: bool>(simd: S, blocks: &mut Blocks, row: usi
                 let sums = &blocks.strip_sums[strip + (col * block + across) * span..][..span];
                 for (bin, value) in histogram.iter_mut().enumerate() {
                     let wrapped = if bin == 0 { sums[bins][target % 4] } else { -0.0 };
-                    *value = sums[bin][target % 4] + wrapped + if place > 0 { *value } else { -0.0 };
+                    *value =
+                        sums[bin][target % 4] + wrapped + if place > 0 { *value } else { -0.0 };
                 }
             }
         }

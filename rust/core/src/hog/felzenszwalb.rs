@@ -9,8 +9,8 @@ use fearless_simd::{dispatch, f32x4, f32x8, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::Config;
-use super::planes::transposed;
 use super::config::MOST_DIRECTIONS;
+use super::planes::transposed;
 use super::strip::{Quad, Strip, twice};
 use crate::image::{ImageView, Pixel};
 
@@ -100,7 +100,8 @@ impl Cells {
                 dispatch!(crate::simd::level(), simd => unsigned_energy(simd, row, cols, energy));
                 made += 1;
             }
-            let (row, features) = (&self.histograms[y % 3 * length..][..length], &mut self.features);
+            let (row, features) =
+                (&self.histograms[y % 3 * length..][..length], &mut self.features);
             let energies = around.map(|y| &self.energies[y % 3 * span..][..span]);
             dispatch!(crate::simd::level(), simd => normalise(simd, row, energies, cols, features));
             place(&features[..out.len()], out);

@@ -92,7 +92,7 @@ fn load_row<S: Simd, P: Pixel>(simd: S, row: &[P], width: usize, gamma: bool, sl
     }
     for values in slot.chunks_exact_mut(run) {
         if gamma {
-                    for chunk in values[1..][..width.next_multiple_of(LANES)].chunks_exact_mut(LANES) {
+            for chunk in values[1..][..width.next_multiple_of(LANES)].chunks_exact_mut(LANES) {
                 f32x16::from_slice(simd, chunk).max(0.0).sqrt().store_slice(chunk);
             }
         }
@@ -123,7 +123,8 @@ fn vote_row<S: Simd, const COLOURS: usize>(
         let from = |row, shift: usize| &<[f32]>::split_at(row, colour * run + shift).1[..padded];
         [from(here, 0), from(here, 2), from(above, 1), from(below, 1)]
     });
-    let (bin, own, next) = (&mut out.bin[..padded], &mut out.own[..padded], &mut out.next[..padded]);
+    let (bin, own, next) =
+        (&mut out.bin[..padded], &mut out.own[..padded], &mut out.next[..padded]);
     // Two short loops keep more steps in flight than one long one. Between them, `own` holds the
     // magnitude and `next` the direction.
     for x in (0..padded / LANES).map(|step| step * LANES) {

@@ -125,7 +125,9 @@ impl Describer {
             Self::Blocks(blocks) => blocks.describe(image, first_row, out),
             Self::Cells(cells) => {
                 let cols = cells.cols;
-                cells.describe(image, first_row, out, &|row, out| planes::interleave(row, cols, out));
+                cells.describe(image, first_row, out, &|row, out| {
+                    planes::interleave(row, cols, out)
+                });
             }
         }
     }

@@ -34,7 +34,9 @@ pub(super) fn solve(problem: &Problem, cancel: &Cancel) -> Result<(Solution, Vec
     loop {
         // Solve the working set until its gap is small beside the gap that all rows last showed.
         let mut first_gap = None;
-        let enough = |weights: &[f32]| 0.5 * problem.settings.tolerance * (0.5 * squared_length(weights)).max(least_objective);
+        let enough = |weights: &[f32]| {
+            0.5 * problem.settings.tolerance * (0.5 * squared_length(weights)).max(least_objective)
+        };
         while visits < most_visits {
             random.shuffle(&mut working);
             visits += working.len();
