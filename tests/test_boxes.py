@@ -6,6 +6,8 @@ from hypothesis import strategies as st
 
 import lineament as lm
 
+pytestmark = pytest.mark.kernel
+
 
 def overlaps(boxes):
     low = np.maximum(boxes[:, None, :2], boxes[:, :2])

@@ -116,6 +116,7 @@ def test_bad_files_are_named(tmp_path):
             lm.read_image(tmp_path / name)
 
 
+@pytest.mark.kernel
 def test_grey_and_resize_agree_with_pillow():
     picture = Image.fromarray(RGB)
     np.testing.assert_allclose(_core.image.to_grey(RGB).astype(int), picture.convert("L"), atol=1)

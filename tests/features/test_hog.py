@@ -8,6 +8,7 @@ from skimage.feature import hog as skimage_hog
 import lineament as lm
 from lineament.features import hog_glyphs
 
+pytestmark = pytest.mark.kernel
 VARIANTS = ["opencv", "skimage", "felzenszwalb"]
 
 

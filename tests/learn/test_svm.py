@@ -26,6 +26,7 @@ TABLES = {
 }
 
 
+@pytest.mark.kernel
 @pytest.mark.filterwarnings("error:LinearSVM")
 @pytest.mark.filterwarnings("ignore:Liblinear")
 @pytest.mark.parametrize("C", [0.01, 1, 30])

@@ -14,3 +14,8 @@ class Section:
     scores: dict[str, float]
     pictures: list[tuple[str, Image.Image]]
     """(caption, picture), the most telling one first."""
+
+    @property
+    def scores_text(self) -> str:
+        """The scores on one line."""
+        return "; ".join(f"{name}: {value:.3g}" for name, value in self.scores.items())

@@ -1,0 +1,92 @@
+"""Imports, threads, forks, Ctrl-C and instruction sets."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import lineament as lm
+from lineament import _core
+
+posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and POSIX signals")
+
+
+def python(script, **environment):
+    child = subprocess.run(
+        [sys.executable, "-c", script],
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert child.returncode == 0, child.stdout + child.stderr
+    return child.stdout.strip()
+
+
+def test_every_public_name_imports_with_nothing_heavier_than_numpy():
+    script = """
+import sys, lineament as lm
+for name in lm.__all__:
+    getattr(lm, name)
+print(*{"PIL", "click", "joblib", "matplotlib", "scipy", "sklearn", "tqdm"} & set(sys.modules))
+"""
+    assert python(script) == ""
+
+
+def test_the_number_of_threads_follows_omp_num_threads():
+    assert (
+        python("import lineament; print(lineament.get_num_threads())", OMP_NUM_THREADS="3") == "3"
+    )
+    with pytest.raises(ValueError, match="from 1 to"):
+        lm.set_num_threads(0)
+
+
+@posix
+def test_a_child_forked_after_a_parallel_call_gets_the_same_answer():
+    script = """
+import multiprocessing, numpy as np, lineament as lm
+lm.set_num_threads(2)
+image = np.random.default_rng(0).integers(0, 256, (900, 900), np.uint8)
+expected = lm.hog(image)
+with multiprocessing.get_context("fork").Pool(2) as pool:
+    print(all((answer == expected).all() for answer in pool.map(lm.hog, [image] * 4)))
+"""
+    assert python(script) == "True"
+
+
+@posix
+@pytest.mark.parametrize("threads", ["1", "2"])
+def test_ctrl_c_ends_a_kernel_that_would_run_for_hours(threads):
+    script = """
+import signal, numpy as np, lineament as lm
+same = np.tile([0.0, 0, 1, 1], (3_000_000, 1))
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+signal.setitimer(signal.ITIMER_REAL, 0.7)
+try:
+    lm.nms(same, same[:, 0].copy(), iou=1)
+except KeyboardInterrupt:
+    print(lm.nms(same[:3], [1, 3, 2]))
+"""
+    assert python(script, OMP_NUM_THREADS=threads) == "[1]"
+
+
+@pytest.mark.parametrize("level", [name for name in _core.simd_levels() if name != lm.simd_level()])
+def test_the_kernels_pass_their_tests_on_each_other_instruction_set(level):
+    script = f"""
+import sys, pytest, lineament as lm
+assert lm.simd_level() == {level!r}
+sys.exit(pytest.main(["-q", "-x", "-m", "kernel", "-p", "no:cacheprovider", {str(Path(__file__).parent)!r}]))
+"""
+    assert "passed" in python(script, LINEAMENT_SIMD=level)
+
+
+def test_progress_is_shown_only_when_asked_for(capsys):
+    from lineament._batch import map_items
+
+    assert list(map_items(abs, [-1, -2, -3], "Counting")) == [1, 2, 3]
+    assert capsys.readouterr().err == ""
+    with lm.show_progress():
+        list(map_items(abs, [-1, -2, -3], "Counting"))
+    assert "Counting" in capsys.readouterr().err
