@@ -73,6 +73,7 @@ def test_pictures_of_depth_are_not_taken_for_depth(tmp_path):
         ("kitchen/rgb_007.jpg", "kitchen/depth_007.png"),
         ("depth_set/color/7.png", "depth_set/depth_maps/7.tif"),
         ("image/a_image_7_image_02.png", "groundtruth_depth/a_groundtruth_depth_7_image_02.png"),
+        ("Test134/img-a.jpg", "Gridlaserdata/depth_sph_corr-a.mat"),
         ("Train400Img/img-a-p-0t0.jpg", "Train400Depth/depth_sph_corr-a-p-0t0.mat"),
     ],
 )

@@ -13,9 +13,10 @@ from lineament.depth.files import DEPTH_SUFFIXES, read_depth
 from lineament.learn.algebra import Floats
 
 # Words that say what a file is, and so differ between an image's name and its map's.
+# They include the names of Make3D's and KITTI's folders.
 _ROLE = re.compile(
-    r"(?<![a-z])(?:(?P<depth>(?:groundtruth_|train400)?depths?(?:_sph_corr|_?maps?)?)"
-    r"|(?:train400)?(?:img|image|rgb|colou?r)s?)(?![a-z])",
+    r"(?<![a-z])(?:(?P<depth>(?:groundtruth_|train400)?depths?(?:_sph_corr|_?maps?)?|gridlaserdata)"
+    r"|(?:train400)?(?:img|image|rgb|colou?r)s?|test134)(?![a-z])",
     re.IGNORECASE,
 )
 

@@ -13,7 +13,7 @@ Subset = tuple[int, ...]
 Genes = NDArray[np.bool_]
 
 # Equation 2: fitness falls in a straight line from the best rank to the worst.
-_BEST_FITNESS, _WORST_FITNESS = 4.0, 1.0
+_BEST_FITNESS, _WORST_FITNESS = 20.0, 1.0
 _MOST_CUTS = _MOST_MUTATIONS = 4
 # How often a child that was seen before is bred again.
 _ATTEMPTS = 20
@@ -89,7 +89,9 @@ class Search:
         return parents[np.searchsorted(np.sort(cuts), places, "right") % 2, places]
 
     def _mutate(self, genes: Genes, random: np.random.Generator) -> Genes:
-        genes[random.permutation(self.genes)[: random.integers(_MOST_MUTATIONS) + 1]] ^= True
+        # Small steps are the likeliest: they finish the climb that crossing begins.
+        count = min(random.geometric(0.6), _MOST_MUTATIONS)
+        genes[random.permutation(self.genes)[:count]] ^= True
         return genes
 
     def _within_limits(self, genes: Genes, random: np.random.Generator) -> Subset:
