@@ -1,4 +1,0 @@
-//! Mesh retrieval.
-
-#[pyo3::pymodule(submodule, name = "mesh")]
-pub mod module {}

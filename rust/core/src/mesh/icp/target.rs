@@ -1,0 +1,82 @@
+//! The points that stay, with their tree and their normals.
+
+use nalgebra::{Matrix3, Vector3};
+
+use super::middle_and_radius;
+use crate::mesh::Point;
+use crate::mesh::tree::Tree;
+use crate::{Cancel, Result, ensure, parallel};
+
+/// The points that a normal is fitted to.
+const NEIGHBOURS: usize = 12;
+const POINTS_A_TASK: usize = 256;
+
+/// A point set that sources can be moved onto.
+pub struct Target {
+    pub(crate) tree: Tree,
+    /// For each slot of the tree; none for point-to-point.
+    pub(crate) normals: Vec<Point>,
+    /// What was subtracted from the tree's points.
+    pub(crate) centre: Vector3<f64>,
+}
+
+impl Target {
+    /// A target for point-to-point ICP.
+    pub fn new(points: &[Point]) -> Result<Self> {
+        ensure!(!points.is_empty(), "target is empty: give at least one point");
+        let (centre, _) = middle_and_radius(points);
+        let tree = Tree::new(points.iter().map(|&p| (Vector3::from(p) - centre).into()));
+        Ok(Self { tree, normals: Vec::new(), centre })
+    }
+
+    /// Turns to point-to-plane, with one normal for each point, of any length and sign.
+    pub fn with_normals(mut self, normals: &[Point]) -> Result<Self> {
+        let order = &self.tree.cloud.order;
+        ensure!(normals.len() == order.len(), "give one normal for each target point");
+        let unit = |&index: &u32| Vector3::from(normals[index as usize]).try_normalize(0.0);
+        self.normals = order.iter().map(|i| unit(i).unwrap_or_default().into()).collect();
+        Ok(self)
+    }
+
+    /// Turns to point-to-plane, with a plane fitted to each point's neighbours.
+    pub fn with_fitted_normals(mut self, cancel: &Cancel) -> Result<Self> {
+        let (tree, cloud) = (&self.tree, &self.tree.cloud);
+        let mut normals = vec![[0.0; 3]; cloud.order.len()];
+        parallel::for_chunks(&mut normals, POINTS_A_TASK, |task, normals| {
+            let found = &mut [(0.0, 0); NEIGHBOURS][..NEIGHBOURS.min(cloud.order.len())];
+            for (normal, slot) in normals.iter_mut().zip(task * POINTS_A_TASK..) {
+                if cancel.is_raised() {
+                    return;
+                }
+                let origin = Vector3::from(cloud.point(slot));
+                tree.k_nearest(origin.into(), found);
+                let (mut sum, mut moments) = (Vector3::zeros(), Matrix3::zeros());
+                for &(_, neighbour) in found.iter() {
+                    let offset = Vector3::from(cloud.point(neighbour as usize)) - origin;
+                    sum += offset;
+                    moments += offset * offset.transpose();
+                }
+                *normal = thinnest_axis(moments - sum * sum.transpose() / found.len() as f64);
+            }
+        });
+        cancel.check()?;
+        self.normals = normals;
+        Ok(self)
+    }
+}
+
+/// The eigenvector of a covariance's least eigenvalue, or zero for a line or a point.
+fn thinnest_axis(covariance: Matrix3<f64>) -> Point {
+    // The adjugate has the same eigenvectors in reverse order, and squaring it leaves only the top.
+    let unit = covariance / covariance.trace();
+    let [x, y, z] = [0, 1, 2].map(|axis| unit.column(axis).into_owned());
+    let mut power = Matrix3::from_columns(&[y.cross(&z), z.cross(&x), x.cross(&y)]);
+    if power.trace().is_nan() || power.trace() < 1e-12 {
+        return [0.0; 3];
+    }
+    power /= power.trace();
+    for _ in 0..4 {
+        power *= power;
+    }
+    power.column(power.diagonal().imax()).normalize().into()
+}

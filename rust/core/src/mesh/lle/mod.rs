@@ -1,0 +1,179 @@
+//! Locally linear embedding (Roweis and Saul, 2000), numbered as in Lee and Yun (2009).
+//!
+//! Tables are rows of `f64`. Equal rows are embedded once, since copies would fill each other's
+//! neighbourhoods and cut themselves off from the rest.
+
+mod eigen;
+mod neighbours;
+
+use std::cmp::Ordering;
+
+use faer::sparse::{SparseColMat, Triplet};
+use nalgebra::{DMatrix, DVector};
+
+use crate::{Cancel, Error, Result, ensure};
+use neighbours::{Search, Table};
+
+/// The most neighbours that a point may have.
+pub const MOST_NEIGHBOURS: usize = 1024;
+/// This share of a local Gram matrix's trace is added to its diagonal.
+const REGULARISATION: f64 = 1e-3;
+
+/// What to embed into, and from how many neighbours.
+#[derive(Debug, Clone, Copy)]
+pub struct Settings {
+    /// Neighbours that rebuild each point.
+    pub neighbours: usize,
+    /// Whether to double them until their graph is connected, where it would be refused.
+    pub widen: bool,
+    /// Columns of the embedding.
+    pub components: usize,
+}
+
+/// The result of [`lle`].
+#[derive(Debug, Clone)]
+pub struct Embedding {
+    /// A row of `components` for each point. Each column's largest entry is positive.
+    pub points: Vec<f64>,
+    /// The rows that were embedded: the first of each set of equal ones.
+    pub distinct: Vec<usize>,
+    /// How many neighbours were used.
+    pub neighbours: usize,
+    /// The cost (4) that is left.
+    pub error: f64,
+}
+
+/// Embeds the rows of `points`, each of `width` numbers.
+pub fn lle(points: &[f64], width: usize, settings: &Settings, cancel: &Cancel) -> Result<Embedding> {
+    let Settings { mut neighbours, widen, components } = *settings;
+    ensure!(width > 0 && components > 0, "points and their embedding need at least one column");
+    ensure!((1..=MOST_NEIGHBOURS).contains(&neighbours), "use 1 to {MOST_NEIGHBOURS} neighbours");
+    let rows: Vec<&[f64]> = points.chunks_exact(width).collect();
+    let (distinct, places) = distinct_rows(&rows);
+    let count = distinct.len();
+    ensure!(
+        count > components,
+        "{count} sample(s) that differ are too few for {components} components: give more points"
+    );
+    let table = Table::centred(distinct.iter().map(|&row| rows[row]), width);
+    let search = Search::new(&table, true, cancel);
+
+    // (1) to (3): the weights that best rebuild each point from its neighbours.
+    let weights = loop {
+        neighbours = neighbours.min(count - 1);
+        let weights = search.weights(None, neighbours, cancel)?;
+        let parts = count_parts(&weights);
+        if parts == 1 {
+            break weights;
+        }
+        ensure!(
+            widen && 2 * neighbours <= MOST_NEIGHBOURS,
+            "the neighbour graph is disconnected, in {parts} parts with {neighbours} neighbours: \
+             raise n_neighbors, or embed each cluster alone"
+        );
+        neighbours *= 2;
+    };
+    // (4): the points that the same weights rebuild best are M's least eigenvectors but one.
+    let (vectors, error) = eigen::least_vectors(&cost_matrix(&weights)?, components, cancel)?;
+    let row = |&place: &usize| vectors.row(place).iter().copied();
+    Ok(Embedding { points: places.iter().flat_map(row).collect(), distinct, neighbours, error })
+}
+
+/// Places `queries` in the `embedding` of the distinct rows `points`, by their neighbours there.
+pub fn transform(
+    points: &[f64],
+    embedding: &[f64],
+    queries: &[f64],
+    width: usize,
+    neighbours: usize,
+    cancel: &Cancel,
+) -> Result<Vec<f64>> {
+    let count = points.len().checked_div(width).unwrap_or(0);
+    ensure!((1..=count.min(MOST_NEIGHBOURS)).contains(&neighbours), "too many neighbours");
+    let components = embedding.len() / count;
+    let table = Table::centred(points.chunks_exact(width), width);
+    let queries = table.alike(queries.chunks_exact(width));
+    let weights = Search::new(&table, false, cancel).weights(Some(&queries), neighbours, cancel)?;
+    let blend = |row: &Weights, column: usize| -> f64 {
+        row.iter().map(|&(other, weight)| weight * embedding[other * components + column]).sum()
+    };
+    Ok(weights.iter().flat_map(|row| (0..components).map(move |i| blend(row, i))).collect())
+}
+
+/// One point's neighbours and their weights.
+type Weights = Vec<(usize, f64)>;
+
+/// Equation (3), from the local Gram matrix C of (2).
+fn solve_weights(neighbours: &[usize], mut gram: DMatrix<f64>) -> Weights {
+    let count = neighbours.len();
+    let ridge = if gram.trace() > 0.0 { REGULARISATION * gram.trace() } else { REGULARISATION };
+    (0..count).for_each(|i| gram[(i, i)] += ridge);
+    let mut weights = DVector::repeat(count, 1.0);
+    if let Some(factor) = gram.cholesky() {
+        factor.solve_mut(&mut weights);
+    }
+    let total = weights.sum();
+    neighbours.iter().zip(&weights).map(|(&other, weight)| (other, weight / total)).collect()
+}
+
+/// The lower triangle of M = (I - W)ᵀ(I - W).
+fn cost_matrix(weights: &[Weights]) -> Result<SparseColMat<u32, f64>> {
+    let count = weights.len();
+    let mut users: Vec<Weights> = (0..count).map(|point| vec![(point, -1.0)]).collect();
+    for (point, row) in weights.iter().enumerate() {
+        row.iter().for_each(|&(other, weight)| users[other].push((point, weight)));
+    }
+    let mut entries = Vec::<Triplet<u32, u32, f64>>::new();
+    let mut places = vec![usize::MAX; count];
+    for (column, users) in users.iter().enumerate() {
+        let first = entries.len();
+        for &(point, factor) in users {
+            let terms = weights[point].iter().copied().chain([(point, -1.0)]);
+            for (row, weight) in terms.filter(|&(row, _)| row >= column) {
+                if !(first..entries.len()).contains(&places[row]) {
+                    places[row] = entries.len();
+                    entries.push(Triplet::new(row as u32, column as u32, 0.0));
+                }
+                entries[places[row]].val += factor * weight;
+            }
+        }
+        entries[first..].sort_unstable_by_key(|entry| entry.row);
+    }
+    SparseColMat::try_new_from_triplets(count, count, &entries).map_err(too_large)
+}
+
+fn too_large(_: impl Sized) -> Error {
+    Error::Invalid("the neighbour graph is too large to factor: use fewer points".into())
+}
+
+/// The first of each set of equal rows, and for every row the place of its set among those.
+fn distinct_rows(rows: &[&[f64]]) -> (Vec<usize>, Vec<usize>) {
+    let mut order: Vec<usize> = (0..rows.len()).collect();
+    order.sort_by(|&a, &b| rows[a].partial_cmp(rows[b]).unwrap_or(Ordering::Equal));
+    let mut first = vec![0; rows.len()];
+    for equal in order.chunk_by(|&a, &b| rows[a] == rows[b]) {
+        equal.iter().for_each(|&row| first[row] = equal[0]);
+    }
+    let distinct: Vec<usize> = (0..rows.len()).filter(|&row| first[row] == row).collect();
+    let places = first.iter().map(|&row| distinct.partition_point(|&other| other < row)).collect();
+    (distinct, places)
+}
+
+/// The number of connected parts of the neighbour graph.
+fn count_parts(weights: &[Weights]) -> usize {
+    fn root(parents: &mut [usize], mut point: usize) -> usize {
+        while parents[point] != point {
+            parents[point] = parents[parents[point]];
+            point = parents[point];
+        }
+        point
+    }
+    let mut parents: Vec<usize> = (0..weights.len()).collect();
+    for (point, row) in weights.iter().enumerate() {
+        for &(other, _) in row {
+            let (a, b) = (root(&mut parents, point), root(&mut parents, other));
+            parents[a.max(b)] = a.min(b);
+        }
+    }
+    parents.iter().enumerate().filter(|&(point, &parent)| point == parent).count()
+}

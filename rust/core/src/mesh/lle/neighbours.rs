@@ -1,0 +1,182 @@
+//! Each point's nearest neighbours in any number of dimensions, and their Gram matrix.
+
+use faer::linalg::matmul::matmul;
+use faer::linalg::matmul::triangular::{self, BlockStructure};
+use faer::{Accum, Mat, MatRef, Par};
+use nalgebra::DMatrix;
+
+use super::{Weights, solve_weights};
+use crate::mesh::hausdorff::padded;
+use crate::mesh::tree::Tree;
+use crate::{Cancel, Result, parallel};
+
+/// Up to this many wide rows, all their products are kept: the local Gram matrices are among them.
+const FEW_ROWS: usize = 2048;
+const ROWS_A_TASK: usize = 64;
+const COLUMNS_A_TASK: usize = 1024;
+
+/// Points about their mean, so that their products do not cancel.
+pub struct Table {
+    values: Vec<f64>,
+    mean: Vec<f64>,
+}
+
+impl Table {
+    pub fn centred<'a>(rows: impl ExactSizeIterator<Item = &'a [f64]> + Clone, width: usize) -> Self {
+        let (mut mean, share) = (vec![0.0; width], 1.0 / rows.len() as f64);
+        for row in rows.clone() {
+            mean.iter_mut().zip(row).for_each(|(mean, x)| *mean += share * x);
+        }
+        Self { values: Vec::new(), mean }.alike(rows)
+    }
+
+    /// Other points, about this table's mean.
+    pub fn alike<'a>(&self, rows: impl ExactSizeIterator<Item = &'a [f64]>) -> Self {
+        let mut values = Vec::with_capacity(rows.len() * self.mean.len());
+        rows.for_each(|row| values.extend(row.iter().zip(&self.mean).map(|(x, mean)| x - mean)));
+        Self { values, mean: self.mean.clone() }
+    }
+
+    fn rows(&self) -> std::slice::ChunksExact<'_, f64> {
+        self.values.chunks_exact(self.mean.len())
+    }
+
+    fn row(&self, index: usize) -> &[f64] {
+        &self.values[index * self.mean.len()..][..self.mean.len()]
+    }
+
+    fn matrix(&self) -> MatRef<'_, f64> {
+        MatRef::from_row_major_slice(&self.values, self.rows().len(), self.mean.len())
+    }
+}
+
+pub struct Search<'a> {
+    table: &'a Table,
+    method: Method,
+}
+
+enum Method {
+    /// For up to three dimensions.
+    Tree(Tree),
+    /// Every row's product with every other.
+    AllProducts(Mat<f64>),
+    /// The rows' squared lengths; their products are made a block at a time.
+    Blocks(Vec<f64>),
+}
+
+impl<'a> Search<'a> {
+    /// Prepares to find neighbours in `table`, for its own rows if `within` and else for others.
+    pub fn new(table: &'a Table, within: bool, cancel: &Cancel) -> Self {
+        let method = if table.mean.len() <= 3 {
+            Method::Tree(Tree::new(table.rows().map(padded)))
+        } else if within && table.rows().len() <= FEW_ROWS && table.mean.len() >= 64 {
+            Method::AllProducts(all_products(table.matrix(), cancel))
+        } else {
+            Method::Blocks(table.rows().map(|row| row.iter().map(|x| x * x).sum()).collect())
+        };
+        Self { table, method }
+    }
+
+    /// The weights of `count` neighbours for each of `queries`, or for the table's own rows.
+    pub fn weights(
+        &self,
+        queries: Option<&Table>,
+        count: usize,
+        cancel: &Cancel,
+    ) -> Result<Vec<Weights>> {
+        let (own, queries) = (queries.is_none(), queries.unwrap_or(self.table));
+        let mut weights = vec![Weights::new(); queries.rows().len()];
+        parallel::for_chunks(&mut weights, ROWS_A_TASK, |task, weights| {
+            if cancel.is_raised() {
+                return;
+            }
+            let first = task * ROWS_A_TASK;
+            let found = self.nearest(queries, first..first + weights.len(), count + usize::from(own));
+            for ((weights, mut neighbours), query) in weights.iter_mut().zip(found).zip(first..) {
+                neighbours.retain(|&other| !own || other != query);
+                neighbours.truncate(count);
+                *weights = solve_weights(&neighbours, self.gram(queries, query, &neighbours));
+            }
+        });
+        cancel.check()?;
+        Ok(weights)
+    }
+
+    fn nearest(&self, queries: &Table, rows: std::ops::Range<usize>, k: usize) -> Vec<Vec<usize>> {
+        let table = self.table.matrix();
+        match &self.method {
+            Method::Tree(tree) => {
+                let mut found = vec![(0.0, 0); k];
+                let search = |query| {
+                    tree.k_nearest(padded(queries.row(query)), &mut found);
+                    found.iter().map(|&(_, slot)| tree.cloud.order[slot as usize] as usize).collect()
+                };
+                rows.map(search).collect()
+            }
+            Method::AllProducts(products) => {
+                let squares: Vec<f64> = (0..table.nrows()).map(|i| products[(i, i)]).collect();
+                rows.map(|query| least(&squares, products.col_as_slice(query), k)).collect()
+            }
+            Method::Blocks(squares) => {
+                let mut products = Mat::zeros(table.nrows(), rows.len());
+                let block = queries.matrix().subrows(rows.start, rows.len());
+                matmul(&mut products, Accum::Replace, table, block.transpose(), 1.0, Par::Seq);
+                (0..rows.len()).map(|i| least(squares, products.col_as_slice(i), k)).collect()
+            }
+        }
+    }
+
+    /// C of equation (2): the products of the neighbours' offsets from the query.
+    fn gram(&self, queries: &Table, query: usize, neighbours: &[usize]) -> DMatrix<f64> {
+        let k = neighbours.len();
+        if let Method::AllProducts(p) = &self.method {
+            let entry = |a, b| p[(a, b)] - p[(a, query)] - p[(b, query)] + p[(query, query)];
+            return DMatrix::from_fn(k, k, |i, j| entry(neighbours[i], neighbours[j]));
+        }
+        let origin = queries.row(query);
+        let offset = |axis: usize, i: usize| self.table.row(neighbours[i])[axis] - origin[axis];
+        let offsets = DMatrix::from_fn(origin.len(), k, offset);
+        offsets.tr_mul(&offsets)
+    }
+}
+
+/// The `k` rows nearest to a query, nearest first, given their squared lengths and products with it.
+fn least(squares: &[f64], products: &[f64], k: usize) -> Vec<usize> {
+    let mut best = vec![(f64::INFINITY, 0); k];
+    let mut worst = f64::INFINITY;
+    for (row, (square, product)) in squares.iter().zip(products).enumerate() {
+        let distance = square - 2.0 * product;
+        if distance < worst {
+            let place = best.partition_point(|&(other, _)| other <= distance);
+            best[place..].rotate_right(1);
+            best[place] = (distance, row);
+            worst = best[k - 1].0;
+        }
+    }
+    best.into_iter().map(|(_, row)| row).collect()
+}
+
+fn all_products(table: MatRef<f64>, cancel: &Cancel) -> Mat<f64> {
+    use BlockStructure::{Rectangular, TriangularLower};
+    let (count, width) = table.shape();
+    let tasks = width.div_ceil(COLUMNS_A_TASK).min(8);
+    let mut parts = parallel::map(tasks, |task| {
+        let (mut lower, end) = (Mat::zeros(count, count), width * (task + 1) / tasks);
+        for first in (width * task / tasks..end).step_by(COLUMNS_A_TASK) {
+            let a = table.subcols(first, COLUMNS_A_TASK.min(end - first));
+            if !cancel.is_raised() {
+                let (b, full) = (a.transpose(), Rectangular);
+                triangular::matmul(&mut lower, TriangularLower, Accum::Add, a, full, b, full, 1.0, Par::Seq);
+            }
+        }
+        lower
+    });
+    let mut products = parts.swap_remove(0);
+    for column in 0..count {
+        for row in column..count {
+            products[(row, column)] += parts.iter().map(|part| part[(row, column)]).sum::<f64>();
+            products[(column, row)] = products[(row, column)];
+        }
+    }
+    products
+}
