@@ -23,13 +23,13 @@ class LabelledMeshes:
         return f"LabelledMeshes({len(self)} meshes, {len(set(self.labels))} classes)"
 
 
-def read_mesh_classes(folder: PathLike, cla: PathLike | None = None) -> LabelledMeshes:
+def read_mesh_classes(folder: PathLike, cla: "PathLike | None" = None) -> LabelledMeshes:
     """The meshes below `folder` that the file `cla` lists, or all of them by their class folders."""
     paths = expand_folders([folder], MESH_SUFFIXES)
     return label_meshes(paths, cla, Path(folder))
 
 
-def label_meshes(paths: list[Path], cla: PathLike | None, root: Path) -> LabelledMeshes:
+def label_meshes(paths: list[Path], cla: "PathLike | None", root: Path) -> LabelledMeshes:
     """Classes for `paths`: by `cla`, or else the first folder below `root` on the way to each."""
     if cla is None:
         loose = [path for path in paths if path.parent == root]

@@ -80,8 +80,8 @@ def icp(
     steps = as_integer(max_iterations, "max_iterations", 0, 1_000_000)
     settings = steps, bool(robust), bool(scale), as_real(tolerance, "tolerance", 0, 1)
     start = np.eye(4) if initial is None else _as_pose(initial)
-    matrix, *report = _core.mesh.icp(moving, fixed, normals, start.tolist(), to_plane, settings)
-    return Registration(np.array(matrix), *report)  # type: ignore[arg-type]
+    (found,) = _core.mesh.icp(moving, fixed, normals, start[None], to_plane, settings)
+    return Registration(np.array(found[0]), *found[2:])
 
 
 def _as_pose(values: ArrayLike) -> NDArray[np.float64]:
@@ -94,5 +94,6 @@ def _as_pose(values: ArrayLike) -> NDArray[np.float64]:
             "initial must be a rotation, which may be scaled, with the translation in its last "
             "column and 0, 0, 0, 1 as its last row"
         )
-    pose[:3, :3] = (1 if np.allclose(scales, 1, atol=1e-2) and np.ptp(scales) > 1e-9 else scales.mean()) * left @ right
+    rigid = abs(scales.mean() - 1) <= 2 * np.ptp(scales)
+    pose[:3, :3] = (1 if rigid else scales.mean()) * left @ right
     return pose

@@ -1,13 +1,15 @@
 //! Mesh retrieval.
 
 mod points;
+mod search;
 mod surfaces;
 
 #[pyo3::pymodule(submodule, name = "mesh")]
 pub mod module {
     #[pymodule_export]
     use super::{
-        points::{fft_signature, icp, lle, lle_transform, modified_hausdorff},
+        points::{fft_signature, icp, lle, lle_transform, modified_hausdorff, surface_distances},
+        search::{describe_mesh, distance_table, distances, frames, shortlist},
         surfaces::{measure, read, render, sample},
     };
 }

@@ -1,11 +1,11 @@
 //! Embedding, registering and comparing point sets.
 
-use lineament::mesh;
+use lineament::{mesh, parallel};
 use lineament::mesh::icp::{Settings, Source, Target};
-use numpy::{PyReadonlyArray2, PyUntypedArrayMethods};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray2, PyReadonlyArray3, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
-use super::surfaces::Rows;
+use super::surfaces::{Rows, alone};
 use crate::arrays::{flat, from_rows, rows, shaped};
 use crate::runtime::run;
 
@@ -29,40 +29,63 @@ pub fn fft_signature<'py>(py: Python<'py>, points: PyReadonlyArray2<f64>) -> PyR
     from_rows(py, run(py, time, |cancel| mesh::spectrum::fft_signature(points, width, cancel))?)
 }
 
-/// The transform, then the rmse, overlap, iterations, and whether it converged and is degenerate.
-type Registered = ([[f64; 4]; 4], f64, f64, usize, bool, bool);
+/// The transform, mean distance, rmse, overlap, iterations, convergence and degeneracy.
+type Registered = ([[f64; 4]; 4], f64, f64, f64, usize, bool, bool);
 
+/// ICP from each of the poses `starts`.
 #[pyfunction]
 pub fn icp(
     py: Python<'_>,
     source: PyReadonlyArray2<f64>,
     target: PyReadonlyArray2<f64>,
     normals: Option<PyReadonlyArray2<f64>>,
-    initial: [[f64; 4]; 4],
+    starts: PyReadonlyArray3<f64>,
     to_plane: bool,
     settings: (usize, bool, bool, f64),
-) -> PyResult<Registered> {
+) -> PyResult<Vec<Registered>> {
     let (source, target) = (rows(&source)?, rows(&target)?);
     let normals = normals.as_ref().map(rows).transpose()?;
+    let starts = flat(&starts)?.as_chunks::<4>().0.as_chunks::<4>().0;
     let (max_iterations, robust, scale, tolerance) = settings;
     let settings = Settings { max_iterations, robust, scale, tolerance };
+    let work = (starts.len() * source.len()) as f64 * max_iterations as f64 * 0.06;
     // An iteration over fewer than some thousand points is too short to share out.
-    let work = (source.len() as f64 * max_iterations as f64 * 0.05) + target.len() as f64;
-    let time = if source.len().max(target.len()) < 2000 { super::surfaces::alone(work) } else { work };
+    let small = (starts.len() * source.len()).max(target.len()) < 2000;
+    let time = if small { alone(work) } else { work + target.len() as f64 };
     run(py, time, |cancel| {
-        let (source, target) =
-            lineament::parallel::join(|| Source::new(source), || Target::new(target));
-        let target = match (to_plane, normals) {
-            (false, _) => target?,
-            (true, Some(normals)) => target?.with_normals(normals)?,
-            (true, None) => target?.with_fitted_normals(cancel)?,
+        let (source, target) = parallel::join(|| Source::new(source), || Target::new(target));
+        let (source, target) = match (to_plane, normals) {
+            (false, _) => (source?, target?),
+            (true, Some(normals)) => (source?, target?.with_normals(normals)?),
+            (true, None) => (source?, target?.with_fitted_normals(cancel)?),
         };
-        // nalgebra's arrays are columns, and Python's are rows.
-        let initial = std::array::from_fn(|column| initial.map(|row| row[column]));
-        let found = mesh::icp::icp(&source?, &target, &initial.into(), &settings, cancel)?;
-        let transform = found.t_target_source.transpose().into();
-        Ok((transform, found.rmse, found.overlap, found.iterations, found.converged, found.degenerate))
+        let register = |index: usize| {
+            // nalgebra's arrays are columns, and Python's are rows.
+            let start = std::array::from_fn(|column| starts[index].map(|row| row[column])).into();
+            let r = mesh::icp::icp(&source, &target, &start, &settings, cancel)?;
+            let pose = r.t_target_source.transpose().into();
+            Ok((pose, r.mean_distance, r.rmse, r.overlap, r.iterations, r.converged, r.degenerate))
+        };
+        parallel::map(starts.len(), register).into_iter().collect()
     })
+}
+
+#[pyfunction]
+pub fn surface_distances<'py>(
+    py: Python<'py>,
+    points: PyReadonlyArray2<f64>,
+    samples: PyReadonlyArray2<f64>,
+    normals: Option<PyReadonlyArray2<f64>>,
+    reach: f64,
+) -> PyResult<Bound<'py, PyArray1<f64>>> {
+    let (points, samples) = (rows(&points)?, rows(&samples)?);
+    let normals = normals.as_ref().map(rows).transpose()?;
+    let distances = run(py, (points.len() + samples.len()) as f64 * 0.2, |cancel| {
+        let target = Target::new(samples)?;
+        let target = if let Some(normals) = normals { target.with_normals(normals)? } else { target };
+        target.distances(points, reach, cancel)
+    })?;
+    Ok(distances.into_pyarray(py))
 }
 
 /// The embedding, the distinct rows, the number of neighbours used and the cost left.

@@ -1,5 +1,6 @@
 //! Mesh retrieval: reading, rendering, describing, comparing and aligning.
 
+pub mod describe;
 mod hausdorff;
 pub mod icp;
 pub mod lle;

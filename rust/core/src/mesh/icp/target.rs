@@ -9,15 +9,17 @@ use crate::{Cancel, Result, ensure, parallel};
 
 /// The points that a normal is fitted to.
 const NEIGHBOURS: usize = 12;
+/// The samples that a distance to the surface is the least of.
+const DISCS: usize = 6;
 const POINTS_A_TASK: usize = 256;
 
 /// A point set that sources can be moved onto.
 pub struct Target {
-    pub(crate) tree: Tree,
+    pub(super) tree: Tree,
     /// For each slot of the tree; none for point-to-point.
-    pub(crate) normals: Vec<Point>,
+    pub(super) normals: Vec<Point>,
     /// What was subtracted from the tree's points.
-    pub(crate) centre: Vector3<f64>,
+    pub(super) centre: Vector3<f64>,
 }
 
 impl Target {
@@ -62,6 +64,32 @@ impl Target {
         cancel.check()?;
         self.normals = normals;
         Ok(self)
+    }
+
+    /// The distance from each of `points` to the surface that the target's points sample.
+    ///
+    /// Each sample with a normal stands for a disc of radius `reach`, so a point on the surface is
+    /// at distance zero even between the samples.
+    pub fn distances(&self, points: &[Point], reach: f64, cancel: &Cancel) -> Result<Vec<f64>> {
+        let cloud = &self.tree.cloud;
+        let count = if self.normals.is_empty() { 1 } else { DISCS.min(cloud.order.len()) };
+        let mut distances = vec![0.0; points.len()];
+        parallel::for_chunks(&mut distances, POINTS_A_TASK, |task, distances| {
+            let found = &mut [(0.0, 0); DISCS][..count];
+            let points = points[task * POINTS_A_TASK..].iter().take_while(|_| !cancel.is_raised());
+            for (distance, &point) in distances.iter_mut().zip(points) {
+                let point = Vector3::from(point) - self.centre;
+                self.tree.k_nearest(point.into(), found);
+                let to_disc = |&(square, slot): &(f64, u32)| {
+                    let Some(&normal) = self.normals.get(slot as usize) else { return square };
+                    let height = (point - Vector3::from(cloud.point(slot as usize))).dot(&Vector3::from(normal));
+                    let along = (square - height * height).max(0.0).sqrt();
+                    height * height + (along - reach).max(0.0).powi(2)
+                };
+                *distance = found.iter().map(to_disc).fold(f64::INFINITY, f64::min).sqrt();
+            }
+        });
+        cancel.check().map(|()| distances)
     }
 }
 

@@ -12,7 +12,7 @@ use faer::sparse::{SparseColMat, Triplet};
 use nalgebra::{DMatrix, DVector};
 
 use crate::{Cancel, Error, Result, ensure};
-use neighbours::{Search, Table};
+use neighbours::{Search, Table, varying_columns};
 
 /// The most neighbours that a point may have.
 pub const MOST_NEIGHBOURS: usize = 1024;
@@ -55,7 +55,8 @@ pub fn lle(points: &[f64], width: usize, settings: &Settings, cancel: &Cancel) -
         count > components,
         "{count} sample(s) that differ are too few for {components} components: give more points"
     );
-    let table = Table::centred(distinct.iter().map(|&row| rows[row]), width);
+    let rows: Vec<&[f64]> = distinct.iter().map(|&row| rows[row]).collect();
+    let table = Table::new(&rows, &rows, &varying_columns(&rows));
     let search = Search::new(&table, true, cancel);
 
     // (1) to (3): the weights that best rebuild each point from its neighbours.
@@ -91,8 +92,9 @@ pub fn transform(
     let count = points.len().checked_div(width).unwrap_or(0);
     ensure!((1..=count.min(MOST_NEIGHBOURS)).contains(&neighbours), "too many neighbours");
     let components = embedding.len() / count;
-    let table = Table::centred(points.chunks_exact(width), width);
-    let queries = table.alike(queries.chunks_exact(width));
+    let [points, queries] = [points, queries].map(|all| all.chunks_exact(width).collect::<Vec<_>>());
+    let [table, queries] =
+        [&points, &queries].map(|rows| Table::new(rows, &points, std::slice::from_ref(&(0..width))));
     let weights = Search::new(&table, false, cancel).weights(Some(&queries), neighbours, cancel)?;
     let blend = |row: &Weights, column: usize| -> f64 {
         row.iter().map(|&(other, weight)| weight * embedding[other * components + column]).sum()

@@ -1,5 +1,7 @@
 //! Each point's nearest neighbours in any number of dimensions, and their Gram matrix.
 
+use std::ops::Range;
+
 use faer::linalg::matmul::matmul;
 use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::{Accum, Mat, MatRef, Par};
@@ -18,36 +20,52 @@ const COLUMNS_A_TASK: usize = 1024;
 /// Points about their mean, so that their products do not cancel.
 pub struct Table {
     values: Vec<f64>,
-    mean: Vec<f64>,
+    width: usize,
 }
 
 impl Table {
-    pub fn centred<'a>(rows: impl ExactSizeIterator<Item = &'a [f64]> + Clone, width: usize) -> Self {
-        let (mut mean, share) = (vec![0.0; width], 1.0 / rows.len() as f64);
-        for row in rows.clone() {
-            mean.iter_mut().zip(row).for_each(|(mean, x)| *mean += share * x);
+    /// The `columns` of `rows`, about the mean of `reference`.
+    pub fn new(rows: &[&[f64]], reference: &[&[f64]], columns: &[Range<usize>]) -> Self {
+        // Any origin among the points will do, so a sample of them gives the mean.
+        let sample = reference.iter().step_by(1 + reference.len() / 64);
+        let mean_of = |column| sample.clone().map(|row| row[column]).sum::<f64>() / sample.len() as f64;
+        let origin: Vec<f64> = (0..reference[0].len()).map(mean_of).collect();
+        let width = columns.iter().map(Range::len).sum();
+        let mut values = Vec::with_capacity(rows.len() * width);
+        for (row, run) in rows.iter().flat_map(|row| columns.iter().map(move |run| (row, run))) {
+            values.extend(row[run.clone()].iter().zip(&origin[run.clone()]).map(|(x, o)| x - o));
         }
-        Self { values: Vec::new(), mean }.alike(rows)
-    }
-
-    /// Other points, about this table's mean.
-    pub fn alike<'a>(&self, rows: impl ExactSizeIterator<Item = &'a [f64]>) -> Self {
-        let mut values = Vec::with_capacity(rows.len() * self.mean.len());
-        rows.for_each(|row| values.extend(row.iter().zip(&self.mean).map(|(x, mean)| x - mean)));
-        Self { values, mean: self.mean.clone() }
+        Self { values, width }
     }
 
     fn rows(&self) -> std::slice::ChunksExact<'_, f64> {
-        self.values.chunks_exact(self.mean.len())
+        self.values.chunks_exact(self.width)
     }
 
     fn row(&self, index: usize) -> &[f64] {
-        &self.values[index * self.mean.len()..][..self.mean.len()]
+        &self.values[index * self.width..][..self.width]
     }
 
     fn matrix(&self) -> MatRef<'_, f64> {
-        MatRef::from_row_major_slice(&self.values, self.rows().len(), self.mean.len())
+        MatRef::from_row_major_slice(&self.values, self.rows().len(), self.width)
     }
+}
+
+/// The runs of columns in which `rows` differ. The others, such as the margins of images, add
+/// nothing to any distance between them.
+pub fn varying_columns(rows: &[&[f64]]) -> Vec<Range<usize>> {
+    let mut spread = vec![0.0; rows[0].len()];
+    for row in rows {
+        spread.iter_mut().zip(*row).zip(rows[0]).for_each(|((sum, x), y)| *sum += (x - y).abs());
+    }
+    let mut runs: Vec<Range<usize>> = Vec::new();
+    for column in (0..spread.len()).filter(|&column| spread[column] != 0.0) {
+        match runs.last_mut() {
+            Some(run) if run.end == column => run.end += 1,
+            _ => runs.push(column..column + 1),
+        }
+    }
+    runs
 }
 
 pub struct Search<'a> {
@@ -67,9 +85,9 @@ enum Method {
 impl<'a> Search<'a> {
     /// Prepares to find neighbours in `table`, for its own rows if `within` and else for others.
     pub fn new(table: &'a Table, within: bool, cancel: &Cancel) -> Self {
-        let method = if table.mean.len() <= 3 {
+        let method = if table.width <= 3 {
             Method::Tree(Tree::new(table.rows().map(padded)))
-        } else if within && table.rows().len() <= FEW_ROWS && table.mean.len() >= 64 {
+        } else if within && table.rows().len() <= FEW_ROWS && table.width >= 64 {
             Method::AllProducts(all_products(table.matrix(), cancel))
         } else {
             Method::Blocks(table.rows().map(|row| row.iter().map(|x| x * x).sum()).collect())
@@ -102,7 +120,7 @@ impl<'a> Search<'a> {
         Ok(weights)
     }
 
-    fn nearest(&self, queries: &Table, rows: std::ops::Range<usize>, k: usize) -> Vec<Vec<usize>> {
+    fn nearest(&self, queries: &Table, rows: Range<usize>, k: usize) -> Vec<Vec<usize>> {
         let table = self.table.matrix();
         match &self.method {
             Method::Tree(tree) => {

@@ -74,9 +74,9 @@ fn flatten_if_concave(polygon: &[u32], vertices: &[Point], outline: &mut Vec<[f6
         return false;
     }
     // Seen from the side that its normal points to, the polygon keeps its winding.
-    let axis = normal.iamax();
-    let (u, v) = ((axis + 1) % 3, (axis + 2) % 3);
+    let u = normal.cross(&Vector3::ith(normal.iamin(), 1.0)).normalize();
+    let v = normal.normalize().cross(&u);
     outline.clear();
-    outline.extend((0..polygon.len()).map(spoke).map(|p| [p[u] * normal[axis].signum(), p[v]]));
+    outline.extend((0..polygon.len()).map(spoke).map(|p| [p.dot(&u), p.dot(&v)]));
     outline.as_flattened().iter().all(|x| x.abs() < 1e150)
 }
