@@ -53,7 +53,9 @@ def rendering(faces: int, views: int, size: int, threads: int, target: float) ->
         return np.mean(np.abs(ours.ravel() - theirs) > 1e-3) < 1e-3
 
     name = f"{views} depth views, {size} px, {faces:,} faces"
-    return Race(name, lambda: lm.render_views(*mesh, views, size), {"Embree": embree}, agree, target)
+    return Race(
+        name, lambda: lm.render_views(*mesh, views, size), {"Embree": embree}, agree, target
+    )
 
 
 def embedding(points: np.ndarray, components: int, target: float) -> Race:
@@ -101,7 +103,9 @@ def registration(count: int, method: str, threads: int, target: float) -> Race:
         f"ICP {method}, 30 iterations, {count:,} points",
         lambda: lm.icp(source, fixed, 30, method=method, robust=False, tolerance=0).T_target_source,
         {"small_gicp": theirs},
-        lambda a, b: np.abs(a - b).max() < (0.002 if method == "point-to-point" else 1 / count**0.5),
+        lambda a, b: (
+            np.abs(a - b).max() < (0.002 if method == "point-to-point" else 1 / count**0.5)
+        ),
         target,
     )
 

@@ -49,7 +49,9 @@ def _assemble(parts: list[Part], random: Random) -> Mesh:
 def _tube_faces(rings: int, sides: int) -> NDArray[np.int64]:
     here = np.arange((rings - 1) * sides)
     beside = here - here % sides + (here + 1) % sides
-    return np.stack([here, beside, beside + sides, here, beside + sides, here + sides], 1).reshape(-1, 3)
+    return np.stack([here, beside, beside + sides, here, beside + sides, here + sides], 1).reshape(
+        -1, 3
+    )
 
 
 def _lathe(radii: ArrayLike, heights: ArrayLike, sides: int = 16, outline: ArrayLike = 1) -> Part:
@@ -76,7 +78,9 @@ def _pipe(path: NDArray[Any], radii: ArrayLike, sides: int = 10) -> Part:
     for centre, axis, radius in zip(path, ahead, np.broadcast_to(radii, len(path)), strict=True):
         across = across - (across @ axis) * axis
         across /= np.linalg.norm(across)
-        rings.append(centre + radius * (np.cos(turns) * across + np.sin(turns) * np.cross(axis, across)))
+        rings.append(
+            centre + radius * (np.cos(turns) * across + np.sin(turns) * np.cross(axis, across))
+        )
     vertices = np.concatenate([path[[0] * sides], *rings, path[[-1] * sides]])
     return vertices, _tube_faces(len(path) + 2, sides)
 
@@ -110,7 +114,9 @@ def _bracket(random: Random) -> Iterator[Part]:
 
 
 def _aeroplane(random: Random) -> Iterator[Part]:
-    girth, span, chord, place, tail = random.uniform((0.08, 0.7, 0.1, -0.1, 0.2), (0.16, 1.3, 0.24, 0.4, 0.4))
+    girth, span, chord, place, tail = random.uniform(
+        (0.08, 0.7, 0.1, -0.1, 0.2), (0.16, 1.3, 0.24, 0.4, 0.4)
+    )
     yield _lathe(girth * np.array([0, 0.5, 1, 1, 0]), [-1, -1, -0.3, 0.7, 1], 10)
     yield _box((0, 0, place), (span, 0.02, chord))
     yield _box((0, 0, -0.9), (tail, 0.015, 0.08))
@@ -144,7 +150,9 @@ def _mug(random: Random) -> Iterator[Part]:
 
 
 def _lamp(random: Random) -> Iterator[Part]:
-    foot, stem, height, top, shade = random.uniform((0.4, 0.04, 1.2, 0.3, 0.7), (0.9, 0.12, 3, 0.8, 1.4))
+    foot, stem, height, top, shade = random.uniform(
+        (0.4, 0.04, 1.2, 0.3, 0.7), (0.9, 0.12, 3, 0.8, 1.4)
+    )
     yield _lathe([0, foot, stem, stem], [0, 0, 0.2, height + shade])
     yield _lathe([1, top], [height, height + shade])
 
@@ -168,7 +176,9 @@ def _creature(kind: Random, pose: Random) -> Iterator[Part]:
         return kind.uniform(low, high) * pose.uniform(0.93, 1.07)
 
     spine = limb((0, 0, 0), np.array([0, 0, 1]), vary(0.8, 2.5), 0.2)
-    girths = np.interp(np.arange(10), (0, 2, 5, 7, 9), [0.05, *(vary(0.12, 0.45) for _ in "abc"), 0.08])
+    girths = np.interp(
+        np.arange(10), (0, 2, 5, 7, 9), [0.05, *(vary(0.12, 0.45) for _ in "abc"), 0.08]
+    )
     yield _pipe(spine, girths, 12)
     for joint in kind.choice(np.arange(1, 9), kind.integers(1, 5), replace=False):
         length, girth, taper = vary(0.8, 2.2), vary(0.05, 0.14), vary(0.3, 1)

@@ -103,7 +103,9 @@ class _Scene:
         kind = accessor["componentType"]
         values = self._view(accessor, kind, accessor["count"], width)
         if sparse := accessor.get("sparse"):
-            rows = self._view(sparse["indices"], sparse["indices"]["componentType"], sparse["count"], 1)
+            rows = self._view(
+                sparse["indices"], sparse["indices"]["componentType"], sparse["count"], 1
+            )
             values = values.copy()
             values[rows[:, 0]] = self._view(sparse["values"], kind, sparse["count"], width)
         if accessor.get("normalized"):

@@ -96,11 +96,18 @@ class LLE(Estimator, Storable):
     def _from_contents(cls, contents: Contents) -> "LLE":
         settings = contents.settings
         model = cls(settings["n_neighbors"], settings["n_components"])
-        model.points_ = as_points(contents.array("points", (None, None), np.float64), "points", None)
+        model.points_ = as_points(
+            contents.array("points", (None, None), np.float64), "points", None
+        )
         count, model.n_features_in_ = model.points_.shape
         model.embedding_ = contents.array("embedding", (None, None), np.float64)
         model.distinct_rows_ = contents.array("distinct_rows", (count,), np.int64)
-        if not 0 <= model.distinct_rows_.min() <= model.distinct_rows_.max() < len(model.embedding_):
+        if (
+            not 0
+            <= model.distinct_rows_.min()
+            <= model.distinct_rows_.max()
+            < len(model.embedding_)
+        ):
             raise ValueError("distinct_rows lie outside the embedding")
         most = min(count, MOST_NEIGHBOURS)
         model.n_neighbors_ = as_integer(settings["used_neighbors"], "used_neighbors", 1, most)

@@ -1,7 +1,7 @@
 //! Embedding, registering and comparing point sets.
 
-use lineament::{mesh, parallel};
 use lineament::mesh::icp::{Settings, Source, Target};
+use lineament::{mesh, parallel};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray2, PyReadonlyArray3, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
@@ -23,7 +23,10 @@ pub fn modified_hausdorff(
 }
 
 #[pyfunction]
-pub fn fft_signature<'py>(py: Python<'py>, points: PyReadonlyArray2<f64>) -> PyResult<Rows<'py, f64>> {
+pub fn fft_signature<'py>(
+    py: Python<'py>,
+    points: PyReadonlyArray2<f64>,
+) -> PyResult<Rows<'py, f64>> {
     let (count, width, points) = (points.shape()[0], points.shape()[1], flat(&points)?);
     let time = (count as f64).powi(2) * 4e-3;
     from_rows(py, run(py, time, |cancel| mesh::spectrum::fft_signature(points, width, cancel))?)
@@ -82,7 +85,8 @@ pub fn surface_distances<'py>(
     let normals = normals.as_ref().map(rows).transpose()?;
     let distances = run(py, (points.len() + samples.len()) as f64 * 0.2, |cancel| {
         let target = Target::new(samples)?;
-        let target = if let Some(normals) = normals { target.with_normals(normals)? } else { target };
+        let target =
+            if let Some(normals) = normals { target.with_normals(normals)? } else { target };
         target.distances(points, reach, cancel)
     })?;
     Ok(distances.into_pyarray(py))
@@ -101,7 +105,12 @@ pub fn lle<'py>(
     let settings = mesh::lle::Settings { neighbours, widen, components };
     let time = count as f64 * (neighbours.pow(2) as f64 * 0.1 + points.len() as f64 * 3e-5);
     let found = run(py, time, |cancel| mesh::lle::lle(points, width, &settings, cancel))?;
-    Ok((shaped(py, found.points, [count, components])?, found.distinct, found.neighbours, found.error))
+    Ok((
+        shaped(py, found.points, [count, components])?,
+        found.distinct,
+        found.neighbours,
+        found.error,
+    ))
 }
 
 #[pyfunction]

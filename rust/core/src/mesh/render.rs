@@ -156,7 +156,8 @@ fn rasterise<S: Simd>(
                 let (u, v) = (x.mul_add(ux[i], y * uy[i]), x.mul_add(vx[i], y * vy[i]));
                 let inside = u.min(v).simd_ge(-OVERLAP) & (u + v).simd_le(1.0 + OVERLAP);
                 let depth = u.mul_add(bz[i], v.mul_add(cz[i], az[i]));
-                let [front, back] = &mut canvas.tiles[row as usize * tiles_across + column as usize];
+                let [front, back] =
+                    &mut canvas.tiles[row as usize * tiles_across + column as usize];
                 let (nearest, farthest) =
                     (f32x8::load_array_ref(simd, front), f32x8::load_array_ref(simd, back));
                 inside.select(nearest.max(depth), nearest).store_array(front);

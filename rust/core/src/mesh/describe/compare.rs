@@ -28,7 +28,8 @@ impl<'a> Query<'a> {
             for (reordering, ways) in REORDERINGS.iter().enumerate() {
                 for (way, &(order, flip)) in ways.iter().enumerate() {
                     for orbit in (0..ORBITS).step_by(2) {
-                        let (to, from) = (place(orbit, way / 8, way % 8), place(orbit, order, flip));
+                        let (to, from) =
+                            (place(orbit, way / 8, way % 8), place(orbit, order, flip));
                         let pair = [frame[from].into(), frame[from + 1].into()];
                         vectors[to / 16][reordering][to % 16..][..2].copy_from_slice(&pair);
                     }
@@ -73,7 +74,11 @@ pub fn distances(
 ///
 /// # Panics
 /// If there are fewer sketches than codes.
-pub fn distance_table(codes: &[Code], sketches: &[Sketch], cancel: &Cancel) -> Result<Vec<Distance>> {
+pub fn distance_table(
+    codes: &[Code],
+    sketches: &[Sketch],
+    cancel: &Cancel,
+) -> Result<Vec<Distance>> {
     let count = codes.len();
     let mut table = vec![[0.0; 2]; count * count];
     parallel::for_chunks(&mut table, count, |row, distances| {
@@ -98,7 +103,8 @@ pub fn shortlist(query: &Sketch, sketches: &[Sketch], counts: [usize; 2]) -> Vec
     });
     let best = |kind: usize| {
         // Floats that are not negative sort as their bits do.
-        let key = |(distance, row): (&Distance, u64)| u64::from(distance[kind].to_bits()) << 32 | row;
+        let key =
+            |(distance, row): (&Distance, u64)| u64::from(distance[kind].to_bits()) << 32 | row;
         let mut keys: Vec<u64> = rough.iter().zip(0..).map(key).collect();
         if counts[kind] < keys.len() {
             keys.select_nth_unstable(counts[kind]);

@@ -62,7 +62,8 @@ pub fn view_gradients(scene: &Scene, stretch: &Matrix3<f64>, cancel: &Cancel) ->
     let (mut canvas, mut pair) = (Canvas::new(PIXELS), vec![0.0; 2 * PIXELS * PIXELS]);
     let mut features = Vec::new();
     for axis in 0..3 {
-        let camera = [0, 1, 2].map(|row| (stretch.row((axis + row) % 3) / VIEW_REACH).transpose().into());
+        let camera =
+            [0, 1, 2].map(|row| (stretch.row((axis + row) % 3) / VIEW_REACH).transpose().into());
         canvas.draw(scene, &camera, &mut pair, cancel);
         cancel.check()?;
         pair.iter_mut().for_each(|depth| *depth *= 255.0);
@@ -85,7 +86,8 @@ pub fn normal_grid(points: &[Point], normals: &[Point], stretch: &Matrix3<f64>) 
         (0..3).for_each(|axis| lines[axis][lane] = (line[axis] / to_normals.amax()) as f32);
     }
     let grid = dispatch!(crate::simd::level(), s => vote(s, points, normals, &to_cells, &lines));
-    let mut features: Vec<f32> = grid.iter().flat_map(|cell| &cell[..LINES.len()]).copied().collect();
+    let mut features: Vec<f32> =
+        grid.iter().flat_map(|cell| &cell[..LINES.len()]).copied().collect();
     hellinger(&mut features);
     features
 }

@@ -30,7 +30,8 @@ pub fn frames(surface: &Surface, covariance: &Matrix3<f64>) -> [Matrix3<f64>; 2]
         terms.dot(&(fourth * terms))
     };
     let principal = covariance.symmetric_eigen().eigenvectors.transpose();
-    let squareness = |frame: &Matrix3<f64>| (0..3).map(|i| facing(frame.row(i).into())).sum::<f64>();
+    let squareness =
+        |frame: &Matrix3<f64>| (0..3).map(|i| facing(frame.row(i).into())).sum::<f64>();
     let [first, other] = [principal, second.symmetric_eigen().eigenvectors.transpose()]
         .map(|start| squared_up(start, &facing));
     let square = if squareness(&other) > squareness(&first) + 1e-6 { other } else { first };
@@ -40,7 +41,8 @@ pub fn frames(surface: &Surface, covariance: &Matrix3<f64>) -> [Matrix3<f64>; 2]
         (spreads[a] - spreads[b]).abs() < 5.0 * INDIFFERENT * (spreads[a] + spreads[b])
     };
     let principal = settled(principal, PLANES.map(round), surface);
-    let open = PLANES.map(|plane| fourth_harmonic(&square, plane, &facing).norm_sqr().sqrt() < INDIFFERENT);
+    let open = PLANES
+        .map(|plane| fourth_harmonic(&square, plane, &facing).norm_sqr().sqrt() < INDIFFERENT);
     [principal, settled(square, open, surface)]
 }
 
@@ -55,7 +57,8 @@ type Facing<'a> = &'a dyn Fn(RowVector3<f64>) -> f64;
 
 /// Turns two of the frame's axes in their plane.
 fn turned(mut frame: Matrix3<f64>, (a, b): (usize, usize), angle: f64) -> Matrix3<f64> {
-    let ((sin, cos), u, v) = (angle.sin_cos(), frame.row(a).into_owned(), frame.row(b).into_owned());
+    let ((sin, cos), u, v) =
+        (angle.sin_cos(), frame.row(a).into_owned(), frame.row(b).into_owned());
     frame.set_row(a, &(cos * u + sin * v));
     frame.set_row(b, &(cos * v - sin * u));
     frame
@@ -125,7 +128,8 @@ fn spun(frame: Matrix3<f64>, plane: (usize, usize), surface: &Surface) -> Matrix
         waves[0] = places.max_by(|a, b| a.norm_sqr().total_cmp(&b.norm_sqr())).unwrap_or(waves[0]);
     }
     // Order k leaves k crests to choose from. Those of orders 1, 2 and 4 are all tried anyway.
-    let merit = |k: usize| waves[k - 1].norm_sqr() / if 4 % k == 0 { 1.0 } else { (k as f64).powi(6) };
+    let merit =
+        |k: usize| waves[k - 1].norm_sqr() / if 4 % k == 0 { 1.0 } else { (k as f64).powi(6) };
     let order = (1..=HARMONICS).max_by(|&a, &b| merit(a).total_cmp(&merit(b))).unwrap_or(1);
     turned(frame, plane, waves[order - 1].im.atan2(waves[order - 1].re) / order as f64)
 }

@@ -32,8 +32,11 @@ type Row = [f32; SOURCES];
 /// How far apart points are along the surface, by their remoteness; and how near ones face.
 pub fn histograms(points: &[Point], normals: &[Point], area: f64) -> Vec<f32> {
     // One point of each packet spreads the nodes more evenly than chance would.
-    let chosen: Vec<u32> = Cloud::new(points.iter().copied()).order.chunks(LANES)
-        .map(|packet| packet[packet.len() / 2]).collect();
+    let chosen: Vec<u32> = Cloud::new(points.iter().copied())
+        .order
+        .chunks(LANES)
+        .map(|packet| packet[packet.len() / 2])
+        .collect();
     let unit = area.sqrt().recip();
     let tree = Tree::new(chosen.iter().map(|&i| points[i as usize].map(|x| x * unit)));
     let nodes: Vec<[[f32; 3]; 2]> = (tree.cloud.order.iter().enumerate())
@@ -98,7 +101,9 @@ fn shorten<S: Simd>(simd: S, paths: &mut [Row], edges: &[[(f32, u32); NEIGHBOURS
                 let before = f32x16::from_slice(simd, &paths[node][lanes.clone()]);
                 let mut here = before;
                 for &(length, other) in &edges[node] {
-                    here = here.min(f32x16::from_slice(simd, &paths[other as usize][lanes.clone()]) + length);
+                    here = here.min(
+                        f32x16::from_slice(simd, &paths[other as usize][lanes.clone()]) + length,
+                    );
                 }
                 for &(length, other) in &edges[node] {
                     let there = &mut paths[other as usize][lanes.clone()];
@@ -116,7 +121,8 @@ fn shorten<S: Simd>(simd: S, paths: &mut [Row], edges: &[[(f32, u32); NEIGHBOURS
 
 #[simd]
 fn path_histogram<S: Simd>(simd: S, paths: &[Row]) -> Vec<f32> {
-    let totals: Vec<f32> = paths.iter().map(|row| row.iter().sum::<f32>() / SOURCES as f32).collect();
+    let totals: Vec<f32> =
+        paths.iter().map(|row| row.iter().sum::<f32>() / SOURCES as f32).collect();
     let mean = (totals.iter().sum::<f32>() / paths.len() as f32).max(1e-9);
     let bins = f32x16::from_fn(simd, |bin| bin as f32);
     let mut counts = [[0.0; STEPS]; REMOTENESS + 1];

@@ -77,5 +77,8 @@ fn hellinger(histogram: &mut [f32]) {
 /// Only directions are compared, so each vector takes the whole range of a byte.
 fn quantise(values: &[f32], bytes: &mut [i8]) {
     let gain = 127.0 / values.iter().fold(f32::MIN_POSITIVE, |peak, x| peak.max(x.abs()));
-    bytes.iter_mut().zip(values).for_each(|(byte, x)| *byte = (x * gain + 0.5f32.copysign(*x)) as i8);
+    bytes
+        .iter_mut()
+        .zip(values)
+        .for_each(|(byte, x)| *byte = (x * gain + 0.5f32.copysign(*x)) as i8);
 }

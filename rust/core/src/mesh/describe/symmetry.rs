@@ -9,8 +9,8 @@ use std::sync::LazyLock;
 
 use super::cues::{Key, keys};
 
-/// 36 for the views and 18 for the grid.
-pub const ORBITS: usize = 54;
+/// 39 for the views, 18 for the grid, and an empty one to make them pair up.
+pub const ORBITS: usize = 58;
 /// Five numbers an orbit, filled up to whole vectors.
 pub const SUMMARY: usize = (5 * ORBITS).next_multiple_of(16);
 const ORDERS: [[usize; 3]; 6] = [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]];
@@ -22,7 +22,8 @@ static MEMBERS: LazyLock<Vec<[usize; 48]>> = LazyLock::new(|| {
     let orbit = |key: &Key| -> [usize; 48] {
         std::array::from_fn(|way| {
             let sign = |axis: usize| 1 - 2 * (way >> axis & 1) as i8;
-            let [side, place, line] = key.map(|v| [0, 1, 2].map(|i| sign(i) * v[ORDERS[way / 8][i]]));
+            let [side, place, line] =
+                key.map(|v| [0, 1, 2].map(|i| sign(i) * v[ORDERS[way / 8][i]]));
             // The grid's lines have no sign.
             let found = numbers.get(&[side, place, line]);
             *found.unwrap_or_else(|| &numbers[&[side, place, line.map(|x| -x)]])
@@ -56,7 +57,8 @@ pub fn fold(features: &[f32]) -> Vec<f32> {
         let repeats = members.iter().filter(|&&member| member == members[0]).count();
         let gain = (8.0 * repeats as f32).sqrt().recip();
         for (order, flips) in members.as_chunks::<8>().0.iter().enumerate() {
-            for (flip, value) in hadamard(flips.map(|i| gain * features[i])).into_iter().enumerate() {
+            for (flip, value) in hadamard(flips.map(|i| gain * features[i])).into_iter().enumerate()
+            {
                 folded[place(orbit, order, flip)] = value;
             }
         }
@@ -86,7 +88,10 @@ pub fn summarise(frames: &[Vec<f32>]) -> Vec<f32> {
             let rest = folded[place(orbit, order, flip)] - if flip == 0 { mean } else { 0.0 };
             squares[flip.count_ones() as usize] += rest * rest;
         }
-        summary[5 * orbit..].iter_mut().zip(squares).for_each(|(sum, square)| *sum += square.sqrt());
+        summary[5 * orbit..]
+            .iter_mut()
+            .zip(squares)
+            .for_each(|(sum, square)| *sum += square.sqrt());
     }
     summary
 }
@@ -99,7 +104,7 @@ mod tests {
     fn folding_keeps_every_feature_and_their_length() {
         let features: Vec<f32> = (0..keys().len()).map(|i| (i as f32).sin()).collect();
         let length = |values: &[f32]| values.iter().map(|x| x * x).sum::<f32>();
-        assert_eq!(MEMBERS.len(), ORBITS);
+        assert_eq!(MEMBERS.len().next_multiple_of(2), ORBITS);
         assert!((length(&fold(&features)) / length(&features) - 1.0).abs() < 1e-4);
     }
 }

@@ -92,7 +92,8 @@ impl Equations {
     pub fn is_degenerate(&self, scale: bool) -> bool {
         let least = |matrix: DMatrix<f64>| matrix.symmetric_eigen().eigenvalues.min();
         let mean = self.points.fixed_view::<3, 1>(0, 3) / self.points[(3, 3)];
-        let spread = self.points.fixed_view::<3, 3>(0, 0) / self.points[(3, 3)] - mean * mean.transpose();
+        let spread =
+            self.points.fixed_view::<3, 3>(0, 0) / self.points[(3, 3)] - mean * mean.transpose();
         let finite = spread.iter().chain(&self.planes).all(|x| x.is_finite());
         if !finite || least(DMatrix::from_fn(3, 3, |i, j| spread[(i, j)])) < 1e-10 {
             return true;
@@ -157,6 +158,8 @@ fn add_products<S: Simd, const R: usize, const C: usize>(
     }
 }
 
-fn totals<S: Simd, const R: usize, const C: usize>(sums: &[[f64x8<S>; C]; R]) -> SMatrix<f64, R, C> {
+fn totals<S: Simd, const R: usize, const C: usize>(
+    sums: &[[f64x8<S>; C]; R],
+) -> SMatrix<f64, R, C> {
     SMatrix::from_fn(|i, j| sums[i.min(j)][i.max(j)].iter().sum())
 }

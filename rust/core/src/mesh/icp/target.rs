@@ -82,7 +82,8 @@ impl Target {
                 self.tree.k_nearest(point.into(), found);
                 let to_disc = |&(square, slot): &(f64, u32)| {
                     let Some(&normal) = self.normals.get(slot as usize) else { return square };
-                    let height = (point - Vector3::from(cloud.point(slot as usize))).dot(&Vector3::from(normal));
+                    let height = (point - Vector3::from(cloud.point(slot as usize)))
+                        .dot(&Vector3::from(normal));
                     let along = (square - height * height).max(0.0).sqrt();
                     height * height + (along - reach).max(0.0).powi(2)
                 };

@@ -30,8 +30,9 @@ pub fn least_vectors(
     (0..count).for_each(|i| shifted[(i, i)] += SHIFT * largest);
 
     let defaults = Default::default();
-    let plan = factorize_symbolic_cholesky(lower.symbolic(), Side::Lower, Default::default(), defaults)
-        .map_err(too_large)?;
+    let plan =
+        factorize_symbolic_cholesky(lower.symbolic(), Side::Lower, Default::default(), defaults)
+            .map_err(too_large)?;
     cancel.check()?;
     let mut values = Vec::new();
     values.try_reserve_exact(plan.len_val()).map_err(too_large)?;
@@ -42,10 +43,19 @@ pub fn least_vectors(
     let stack = MemStack::new(&mut room);
     let (matrix, plain) = (shifted.as_ref(), Default::default());
     let factor = plan
-        .factorize_numeric_llt(&mut values, matrix, Side::Lower, plain, Par::Seq, stack, Default::default())
+        .factorize_numeric_llt(
+            &mut values,
+            matrix,
+            Side::Lower,
+            plain,
+            Par::Seq,
+            stack,
+            Default::default(),
+        )
         .map_err(too_large)?;
 
-    let mut solve = |block: MatMut<f64>| factor.solve_in_place_with_conj(Conj::No, block, Par::Seq, stack);
+    let mut solve =
+        |block: MatMut<f64>| factor.solve_in_place_with_conj(Conj::No, block, Par::Seq, stack);
     let (mut vectors, inverses) = dominant_vectors(count, wanted, &mut solve, cancel)?;
     for column in 0..wanted {
         let vector = vectors.col_as_slice_mut(column);

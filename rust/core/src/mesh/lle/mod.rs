@@ -44,7 +44,12 @@ pub struct Embedding {
 }
 
 /// Embeds the rows of `points`, each of `width` numbers.
-pub fn lle(points: &[f64], width: usize, settings: &Settings, cancel: &Cancel) -> Result<Embedding> {
+pub fn lle(
+    points: &[f64],
+    width: usize,
+    settings: &Settings,
+    cancel: &Cancel,
+) -> Result<Embedding> {
     let Settings { mut neighbours, widen, components } = *settings;
     ensure!(width > 0 && components > 0, "points and their embedding need at least one column");
     ensure!((1..=MOST_NEIGHBOURS).contains(&neighbours), "use 1 to {MOST_NEIGHBOURS} neighbours");
@@ -92,9 +97,10 @@ pub fn transform(
     let count = points.len().checked_div(width).unwrap_or(0);
     ensure!((1..=count.min(MOST_NEIGHBOURS)).contains(&neighbours), "too many neighbours");
     let components = embedding.len() / count;
-    let [points, queries] = [points, queries].map(|all| all.chunks_exact(width).collect::<Vec<_>>());
-    let [table, queries] =
-        [&points, &queries].map(|rows| Table::new(rows, &points, std::slice::from_ref(&(0..width))));
+    let [points, queries] =
+        [points, queries].map(|all| all.chunks_exact(width).collect::<Vec<_>>());
+    let [table, queries] = [&points, &queries]
+        .map(|rows| Table::new(rows, &points, std::slice::from_ref(&(0..width))));
     let weights = Search::new(&table, false, cancel).weights(Some(&queries), neighbours, cancel)?;
     let blend = |row: &Weights, column: usize| -> f64 {
         row.iter().map(|&(other, weight)| weight * embedding[other * components + column]).sum()

@@ -28,7 +28,8 @@ impl Table {
     pub fn new(rows: &[&[f64]], reference: &[&[f64]], columns: &[Range<usize>]) -> Self {
         // Any origin among the points will do, so a sample of them gives the mean.
         let sample = reference.iter().step_by(1 + reference.len() / 64);
-        let mean_of = |column| sample.clone().map(|row| row[column]).sum::<f64>() / sample.len() as f64;
+        let mean_of =
+            |column| sample.clone().map(|row| row[column]).sum::<f64>() / sample.len() as f64;
         let origin: Vec<f64> = (0..reference[0].len()).map(mean_of).collect();
         let width = columns.iter().map(Range::len).sum();
         let mut values = Vec::with_capacity(rows.len() * width);
@@ -109,7 +110,8 @@ impl<'a> Search<'a> {
                 return;
             }
             let first = task * ROWS_A_TASK;
-            let found = self.nearest(queries, first..first + weights.len(), count + usize::from(own));
+            let found =
+                self.nearest(queries, first..first + weights.len(), count + usize::from(own));
             for ((weights, mut neighbours), query) in weights.iter_mut().zip(found).zip(first..) {
                 neighbours.retain(|&other| !own || other != query);
                 neighbours.truncate(count);
@@ -127,7 +129,10 @@ impl<'a> Search<'a> {
                 let mut found = vec![(0.0, 0); k];
                 let search = |query| {
                     tree.k_nearest(padded(queries.row(query)), &mut found);
-                    found.iter().map(|&(_, slot)| tree.cloud.order[slot as usize] as usize).collect()
+                    found
+                        .iter()
+                        .map(|&(_, slot)| tree.cloud.order[slot as usize] as usize)
+                        .collect()
                 };
                 rows.map(search).collect()
             }
@@ -184,7 +189,17 @@ fn all_products(table: MatRef<f64>, cancel: &Cancel) -> Mat<f64> {
             let a = table.subcols(first, COLUMNS_A_TASK.min(end - first));
             if !cancel.is_raised() {
                 let (b, full) = (a.transpose(), Rectangular);
-                triangular::matmul(&mut lower, TriangularLower, Accum::Add, a, full, b, full, 1.0, Par::Seq);
+                triangular::matmul(
+                    &mut lower,
+                    TriangularLower,
+                    Accum::Add,
+                    a,
+                    full,
+                    b,
+                    full,
+                    1.0,
+                    Par::Seq,
+                );
             }
         }
         lower

@@ -106,9 +106,11 @@ fn read_header<'a>(text: &mut Text<'a>) -> Result<(Encoding, Vec<Element<'a>>)> 
                     _ => return Err(Error::Invalid("its format line is unknown".into())),
                 }
             }
-            b"element" => {
-                elements.push(Element { name: text.word(), count: text.whole()?, properties: vec![] })
-            }
+            b"element" => elements.push(Element {
+                name: text.word(),
+                count: text.whole()?,
+                properties: vec![],
+            }),
             b"property" => {
                 let (list, scalar) = match text.word() {
                     b"list" => (Some(scalar(text.word())?), scalar(text.word())?),
