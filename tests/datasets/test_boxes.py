@@ -245,6 +245,15 @@ def test_splits_that_number_their_images_alike_stay_apart(tmp_path):
     assert read_boxes(tmp_path, "training").boxes[0][0, 0] == 0
 
 
+def test_one_folder_of_an_ultralytics_set_gives_that_split(tmp_path):
+    for split in ("train", "val"):
+        write(tmp_path / "images" / split / "a.jpg")
+        write(tmp_path / "labels" / split / "a.txt", "2 .5 .5 .1 .1")
+    write(tmp_path / "data.yaml", YAML)
+    found = read_boxes(tmp_path / "images" / "val")
+    assert (found.images, found.labels) == ([tmp_path / "images" / "val" / "a.jpg"], [["no"]])
+
+
 def test_an_unlabelled_split_is_not_taken_for_background(tmp_path):
     write(tmp_path / "images" / "train" / "a.jpg")
     write(tmp_path / "labels" / "train" / "a.txt", "0 .5 .5 .1 .1")

@@ -1,5 +1,6 @@
 """The `lineament` command: parsing and printing only."""
 
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -41,6 +42,9 @@ def lineament() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status. Bad input ends in one line, not a traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name that the terminal cannot spell must not cost the answer.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return lineament.main(arguments, "lineament", standalone_mode=False) or 0
     except click.exceptions.NoArgsIsHelpError as error:

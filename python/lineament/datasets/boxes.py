@@ -73,9 +73,7 @@ class _Export:
         if not path.exists():
             raise FileNotFoundError(f"{path} does not exist: give a folder of images and labels")
         path = Path(os.path.abspath(path))  # noqa: PTH100 (links stay as the user sees them)
-        self.root = folder = path if path.is_dir() else path.parent
-        if folder.name.lower() in _LABEL_FOLDERS or _is_images_beside_labels(folder):
-            self.root = folder.parent
+        self.root, self._part = _root_and_part(path if path.is_dir() else path.parent)
         files = find_files(self.root, IMAGE_SUFFIXES | yolo.SUFFIXES | _PARSERS.keys())
         self.images = [file for file in files if file.suffix.lower() in IMAGE_SUFFIXES]
         self.texts = [file for file in files if file.suffix.lower() in yolo.SUFFIXES]
@@ -99,6 +97,8 @@ class _Export:
         if self.format == "yolo":
             self.description = yolo.Description([path] if path.is_file() else self._name_files())
             self._add_backgrounds()
+        if self._part is not None:
+            self.entries = [entry for entry in self.entries if self._part in entry.image.parents]
 
     def _pair(self) -> None:
         find = self.finder.beside if self.format in ("voc", "yolo") else self.finder.named
@@ -173,8 +173,13 @@ class _Export:
         return self.labels.class_ids or {name: n for n, name in enumerate(sorted(used), 1)}
 
 
-def _is_images_beside_labels(folder: Path) -> bool:
-    return folder.name == "images" and (folder.parent / "labels").is_dir()
+def _root_and_part(folder: Path) -> tuple[Path, Path | None]:
+    """The folder that holds both images and labels and, given images/train, that part of it."""
+    for half, part in ((folder, None), (folder.parent, folder.name)):
+        twins = all((half.parent / name).is_dir() for name in ("images", "labels"))
+        if twins and half.name in ("images", "labels"):
+            return half.parent, half.parent / "images" / part if part else None
+    return folder.parent if folder.name.lower() in _LABEL_FOLDERS else folder, None
 
 
 def _lacks_suffix(name: str) -> bool:

@@ -25,7 +25,7 @@ def read_json(path: Path, found: dict[str, Labels]) -> None:
 
 
 def _add(content: dict[str, Any], path: Path, labels: Labels) -> None:
-    names = {_key(item["id"]): str(item["name"]).strip() for item in content.get("categories", [])}
+    names = {_key(item["id"]): _name(item) for item in content.get("categories", [])}
     records = {}
     for image in content["images"]:
         size = stated_size(image.get("width"), image.get("height"), path)
@@ -60,3 +60,8 @@ def _add(content: dict[str, Any], path: Path, labels: Labels) -> None:
 def _key(identifier: object) -> str:
     """Scripts and spreadsheets write the same id as 7, 7.0 and "7"."""
     return str(identifier).removesuffix(".0")
+
+
+def _name(category: dict[str, Any]) -> str:
+    name = category.get("name")
+    return ("" if name is None else str(name).strip()) or _key(category["id"])

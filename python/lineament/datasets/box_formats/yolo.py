@@ -43,7 +43,9 @@ class Description:
             pairs = enumerate(names) if isinstance(names, list) else names.items()
             self.names = {int(index): name.strip() for index, name in pairs}
         except (AttributeError, ValueError, yaml.YAMLError) as error:
-            raise ValueError(f"{path} has no usable list of names ({error}): correct it") from error
+            mark = getattr(error, "problem_mark", None)
+            cause = f"line {mark.line + 1}: {vars(error)['problem']}" if mark else error
+            raise ValueError(f"{path} has no usable list of names ({cause}): correct it") from error
         self.has_keypoints = bool(self.names) and "kpt_shape" in content
 
 

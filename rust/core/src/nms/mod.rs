@@ -14,6 +14,8 @@ use grid::Grid;
 pub use rotated::{nms_rotated, rotated_iou};
 pub use soft::{Decay, soft_nms};
 
+/// Peeling goes on while each kept box removes one in this many.
+const THINNING: usize = 12;
 /// Room past the last box for the widest vector.
 const SLACK: usize = 8;
 /// Stands for the area of a box that is out of the running.
@@ -24,8 +26,16 @@ const LARGEST_COORDINATE: f64 = 1e150;
 /// Intersection over union; 0 where the union is empty.
 #[inline(always)]
 pub fn iou(a: &[f64; 4], b: &[f64; 4]) -> f64 {
-    let shared = area(&[a[0].max(b[0]), a[1].max(b[1]), a[2].min(b[2]), a[3].min(b[3])]);
-    if shared > 0.0 { shared / (area(a) + area(b) - shared) } else { 0.0 }
+    let (low, high) =
+        (|k: usize| larger(a[k], b[k]), |k: usize| if a[k] < b[k] { a[k] } else { b[k] });
+    let shared = area(&[low(0), low(1), high(2), high(3)]);
+    shared / larger(area(a) + area(b) - shared, f64::MIN_POSITIVE)
+}
+
+/// One instruction, where `f64::max` spends three on NaN.
+#[inline(always)]
+fn larger(a: f64, b: f64) -> f64 {
+    if a > b { a } else { b }
 }
 
 /// [`iou`] of each of `first` with each of `second`, row after row.
@@ -43,16 +53,48 @@ pub fn pairwise_iou(first: &[[f64; 4]], second: &[[f64; 4]]) -> Vec<f64> {
 
 #[inline(always)]
 fn area([x1, y1, x2, y2]: &[f64; 4]) -> f64 {
-    (x2 - x1).max(0.0) * (y2 - y1).max(0.0)
+    larger(x2 - x1, 0.0) * larger(y2 - y1, 0.0)
 }
 
 /// The indices, best first, of the boxes that overlap no better kept box by more than `iou`.
 pub fn nms(boxes: &[[f64; 4]], scores: &[f64], iou: f64, cancel: &Cancel) -> Result<Vec<usize>> {
     check(boxes, scores, iou)?;
-    let mut order = best_first(scores);
-    let grid = Grid::new(boxes, &order, iou);
-    dispatch!(crate::simd::level(), simd => suppress(simd, boxes, &grid, iou, &mut order, cancel));
-    cancel.check().map(|()| order)
+    let (mut kept, rest) = peel_crowds(boxes, scores, iou);
+    if !rest.is_empty() {
+        let (boxes, scores): (Vec<_>, Vec<_>) =
+            rest.iter().map(|&index| (boxes[index], scores[index])).unzip();
+        let mut order = best_first(&scores);
+        let grid = Grid::new(&boxes, &order, iou);
+        dispatch!(crate::simd::level(), simd => suppress(simd, &boxes, &grid, iou, &mut order, cancel));
+        kept.extend(order.into_iter().map(|place| rest[place]));
+    }
+    cancel.check().map(|()| kept)
+}
+
+/// Keeps the best box and drops its rivals for as long as that thins the rest quickly: a few
+/// crowded objects need no sort. Returns the kept boxes and the undecided ones.
+fn peel_crowds(boxes: &[[f64; 4]], scores: &[f64], threshold: f64) -> (Vec<usize>, Vec<usize>) {
+    let (mut kept, mut rest) = (Vec::with_capacity(16), (0..boxes.len()).collect::<Vec<_>>());
+    let better =
+        |best: usize, index: usize| if scores[index] > scores[best] { index } else { best };
+    let mut leader = rest.iter().copied().reduce(better);
+    while let Some(best) = leader {
+        kept.push(best);
+        let (before, mut left) = (rest.len(), 0);
+        let (mut next, mut next_score) = (0, f64::NEG_INFINITY);
+        for place in 0..before {
+            let index = rest[place];
+            let stays = (iou(&boxes[best], &boxes[index]) <= threshold) & (index != best);
+            rest[left] = index;
+            left += usize::from(stays);
+            if stays & (scores[index] > next_score) {
+                (next, next_score) = (index, scores[index]);
+            }
+        }
+        rest.truncate(left);
+        leader = (left > 0 && (before - left) * THINNING >= before).then_some(next);
+    }
+    (kept, rest)
 }
 
 /// Leaves only the kept boxes in `order`.
@@ -112,7 +154,7 @@ fn check(boxes: &[[f64; 4]], scores: &[f64], iou: f64) -> Result<()> {
     );
     ensure!(u32::try_from(boxes.len()).is_ok(), "the limit is {} boxes", u32::MAX);
     let sound = |&[x1, y1, x2, y2]: &[f64; 4]| {
-        let bounded = (x1.min(y1) > -LARGEST_COORDINATE) & (x2.max(y2) < LARGEST_COORDINATE);
+        let bounded = larger(larger(-x1, -y1), larger(x2, y2)) < LARGEST_COORDINATE;
         (x1 <= x2) & (y1 <= y2) & bounded
     };
     if let Some(index) = boxes.iter().position(|corners| !sound(corners)) {
