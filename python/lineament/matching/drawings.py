@@ -1,6 +1,8 @@
 """The outlines in SVG and DXF files, through svgelements and ezdxf."""
 
+import io
 import math
+import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -18,6 +20,7 @@ MOST_ELEMENTS = 50_000
 # How far a chord may stray from its curve, as a share of the drawing's size.
 _SAGITTA = 1e-3
 _CURVE_SAMPLES = 64
+_TRANSPARENT = re.compile(r"(^|;)\s*opacity\s*:\s*0(\.0*)?\s*(;|$)")
 _DXF_OUTLINES = {"ARC", "CIRCLE", "ELLIPSE", "LINE", "LWPOLYLINE", "POLYLINE", "SOLID", "SPLINE"}
 
 
@@ -44,15 +47,14 @@ def read_drawing(path: PathLike, width: float | None = None) -> Floats:
 def _read_svg(path: PathLike) -> list[Floats]:
     svg = import_extra("svgelements", "drawings")
     try:
-        _require_few_copies(ElementTree.parse(path).getroot())
-        elements = svg.SVG.parse(str(path), on_error="raise").elements()
-        shapes = [e for e in elements if isinstance(e, svg.Shape) and _is_painted(e)]
-        lines = []
-        for piece in (piece for shape in shapes for piece in shape.segments()):
-            if isinstance(piece, svg.Curve):
-                lines.append(np.array(piece.npoint(np.linspace(0, 1, _CURVE_SAMPLES + 1)), float))
-            elif isinstance(piece, svg.Linear) and None not in (piece.start, piece.end):
-                lines.append(np.array([tuple(piece.start), tuple(piece.end)], float))
+        root = ElementTree.parse(path).getroot()
+        _require_few_copies(root)
+        _put_away_unseen(root)
+        page = svg.SVG.parse(io.BytesIO(ElementTree.tostring(root)), on_error="raise")
+        shapes = [e for e in page.elements() if isinstance(e, svg.Shape) and _is_painted(e)]
+        if len(shapes) > 1 and isinstance(shapes[0], svg.Rect) and _fills_page(shapes[0], page):
+            del shapes[0]
+        lines = [line for shape in shapes for line in _svg_lines(shape, svg)]
     except (
         ArithmeticError,
         AttributeError,
@@ -64,6 +66,40 @@ def _read_svg(path: PathLike) -> list[Floats]:
     ) as error:
         raise ValueError(f"cannot read {path} as SVG ({error}): export it again") from error
     return lines
+
+
+def _svg_lines(shape: Any, svg: Any) -> Iterator[Floats]:
+    for part in svg.Path(shape.segments()).as_subpaths():
+        pieces = [piece for piece in part if not isinstance(piece, svg.Move)]
+        for piece in pieces:
+            if isinstance(piece, svg.Curve):
+                yield np.array(piece.npoint(np.linspace(0, 1, _CURVE_SAMPLES + 1)), float)
+            else:
+                yield np.array([tuple(piece.start), tuple(piece.end)], float)
+        # A fill closes an open path.
+        if pieces and shape.fill is not None and shape.fill.alpha:
+            ends = np.array([tuple(pieces[-1].end), tuple(pieces[0].start)], float)
+            is_one_line = len(pieces) == 1 and isinstance(pieces[0], svg.Linear)
+            if not is_one_line and not np.allclose(*ends):
+                yield ends
+
+
+def _put_away_unseen(root: ElementTree.Element) -> None:
+    """Move into <defs> what viewers draw only on request or never, but svgelements would list."""
+    for parent in list(root.iter()):
+        for place, child in enumerate(parent):
+            namespace, brace, tag = child.tag.rpartition("}")
+            opacity = f"opacity:{child.get('opacity')};{child.get('style')}"
+            if tag in ("marker", "mask", "symbol") or _TRANSPARENT.search(opacity):
+                parent[place] = ElementTree.Element(f"{namespace}{brace}defs")
+                parent[place].append(child)
+
+
+def _fills_page(rectangle: Any, page: Any) -> bool:
+    left, top, right, bottom = rectangle.bbox()
+    # Sorted, because svgelements exchanges a rectangle's sides when both are percentages.
+    sides = np.sort([right - left, bottom - top])
+    return bool((sides >= 0.995 * np.sort([page.width, page.height])).all())
 
 
 def _require_few_copies(root: ElementTree.Element) -> None:

@@ -9,12 +9,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lineament import _core
+from lineament._checks import as_array
 from lineament._files import PathLike
-from lineament._images import ImageLike
+from lineament._images import ImageLike, read_image
 from lineament._storage import Contents, Storable
 from lineament.matching.results import Match, Matches, as_png
 from lineament.matching.search import ANY_ANGLE, USUAL_SCALES, Span, as_settings
-from lineament.matching.segments import Floats, as_edge_pixels, as_segments, polyline_segments
+from lineament.matching.segments import (
+    Floats,
+    apply_transform,
+    as_edge_pixels,
+    as_segments,
+    polyline_segments,
+)
 from lineament.matching.template import Template, as_region, cut_template
 
 if TYPE_CHECKING:
@@ -38,6 +45,8 @@ class ShapeModel(Storable):
     """(n, 4): its edges as x1, y1, x2, y2, in the whole template's coordinates."""
     box: Floats
     """x1, y1, x2, y2: the template, the part of it that the mask covers, or the segments' box."""
+    min_score: float
+    """The default threshold of `find`. The simpler the shape, the more of it chance can imitate."""
 
     def __init__(self, source: Template | Floats, name: str) -> None:
         self.name = str(name)
@@ -58,6 +67,7 @@ class ShapeModel(Storable):
             self.segments = source.copy()
             points = source.reshape(-1, 2) + 0.5
             self.box = np.concatenate([points.min(axis=0), points.max(axis=0)])
+        self.min_score = self._native.min_score()
         self.segments.flags.writeable = self.box.flags.writeable = False
 
     @classmethod
@@ -76,9 +86,13 @@ class ShapeModel(Storable):
             mask: Of the template's size, and not zero on the shape. It may be a little too wide.
             box: x1, y1, x2, y2 round the shape, in place of a mask or as well as one.
         """
-        is_file = isinstance(template, (str, os.PathLike))
-        name = name or (Path(template).stem if is_file else "shape")  # type: ignore[arg-type]
-        return cls(cut_template(template, mask, box), name)
+        if not isinstance(template, (str, os.PathLike)):
+            return cls(cut_template(template, mask, box), name or "shape")
+        pixels = read_image(template)
+        try:
+            return cls(cut_template(pixels, mask, box), name or Path(template).stem)
+        except ValueError as error:
+            raise ValueError(f"{template}: {error}") from error
 
     @classmethod
     def from_segments(cls, segments: ArrayLike, *, name: str = "shape") -> "ShapeModel":
@@ -161,6 +175,17 @@ class ShapeModel(Storable):
         scene = as_segments(segments, "segments").copy()
         found, timed_out = _core.matching.find_in_segments([self._native], scene, settings)
         return Matches((Match(self, *row[1:6], scene) for row in found), timed_out)
+
+    def inspect(self, image: ImageLike, transform: ArrayLike) -> Match:
+        """What an image shows of the shape at a known pose, however little that is.
+
+        Args:
+            transform: 2×3, as `Match.transform`. It is not refined.
+        """
+        pose = as_array(transform, "transform", (2, 3), np.float64).copy()
+        from_crop = np.column_stack([pose[:, :2], apply_transform(pose, self._origin)])
+        found = _core.matching.inspect(self._native, as_edge_pixels(image), from_crop.tolist())
+        return Match(self, pose, *found[2:])
 
     def draw(self) -> "Image.Image":
         """The edges that the model looks for, over its template if it has one."""

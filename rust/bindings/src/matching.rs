@@ -38,6 +38,10 @@ pub mod module {
             run(py, 0.0, |_| matching::Model::from_segments(segments)).map(Self)
         }
 
+        fn min_score(&self) -> f64 {
+            self.0.threshold(1.0)
+        }
+
         fn segments<'py>(&self, py: Python<'py>) -> PyResult<Table<'py>> {
             from_rows(py, self.0.segments())
         }
@@ -75,20 +79,34 @@ pub mod module {
         }
     }
 
+    fn wrap_one(py: Python<'_>, found: matching::Match) -> PyResult<Match<'_>> {
+        let pairs = found.pairs.iter().map(|pair| pair.map(|index| index as i64)).collect();
+        Ok((
+            found.model,
+            from_rows(py, found.transform.to_vec())?,
+            found.score,
+            found.coverage,
+            found.error,
+            from_rows(py, pairs)?,
+            from_rows(py, found.scene_segments)?,
+        ))
+    }
+
     fn wrap(py: Python<'_>, found: Found) -> PyResult<(Vec<Match<'_>>, bool)> {
-        let matches = found.matches.into_iter().map(|found| {
-            let pairs = found.pairs.iter().map(|pair| pair.map(|index| index as i64)).collect();
-            Ok((
-                found.model,
-                from_rows(py, found.transform.to_vec())?,
-                found.score,
-                found.coverage,
-                found.error,
-                from_rows(py, pairs)?,
-                from_rows(py, found.scene_segments)?,
-            ))
-        });
+        let matches = found.matches.into_iter().map(|found| wrap_one(py, found));
         Ok((matches.collect::<PyResult<_>>()?, found.timed_out))
+    }
+
+    #[pyfunction]
+    fn inspect<'py>(
+        py: Python<'py>,
+        model: &Model,
+        pixels: PyReadonlyArray3<u8>,
+        transform: [[f64; 3]; 2],
+    ) -> PyResult<Match<'py>> {
+        let image = image_view(&pixels)?;
+        let time = (image.width() * image.height()) as f64 * 2e-3;
+        wrap_one(py, run(py, time, |_| matching::inspect(&model.0, image, transform))?)
     }
 
     #[pyfunction]

@@ -1,18 +1,22 @@
 //! One match for each instance: a weaker pose may not live on edges that a stronger one explains.
 
+use std::collections::HashMap;
 use std::f64::consts::PI;
 
+use super::feature::Feature;
 use super::geometry::{Point, Pose, bounds, length, to_direction};
-use super::model::Feature;
 use super::search::Target;
+use crate::{Cancel, Result};
 
 /// A pose that shares more than this of its edges with one match is that match again.
 const SAME_INSTANCE: f64 = 0.6;
 /// Below this ratio of scores a pose is clearly the weaker, and loses the edges that it shares.
 /// Above it both keep them, as tiles that touch must.
 const CLEARLY_WEAKER: f64 = 0.8;
-/// A clearly weaker pose whose box overlaps a match's by more than this is an echo of it.
+/// A pose whose box overlaps a match's by more than this is an echo of it, unless it is about as
+/// strong and scores at least [`PLAINLY_THERE`].
 const SAME_PLACE: f64 = 0.6;
+const PLAINLY_THERE: f64 = 0.65;
 /// Among the equal poses of a symmetric shape, the least turned and unmirrored one is reported.
 const UPRIGHT_BONUS: f64 = 0.015;
 
@@ -22,6 +26,10 @@ pub struct Scored<T> {
     pub target: usize,
     pub pose: Pose,
     pub score: f64,
+    /// The least score that it may be left with.
+    pub threshold: f64,
+    /// Which of two readings of the same edges to believe.
+    pub merit: f64,
     /// Points of the model that were found, with their directions.
     pub support: Vec<(Point, u8)>,
     pub details: T,
@@ -54,7 +62,7 @@ impl Footprint {
         Self { corners, cell, width, cells }
     }
 
-    fn has_edge(&self, point: Point, direction: u8) -> bool {
+    pub fn has_edge(&self, point: Point, direction: u8) -> bool {
         let at = (point - self.corners[0]) / self.cell + Point::new(1.0, 1.0);
         let inside = at.re >= 0.0 && at.im >= 0.0 && at.re < self.width as f64;
         let index = (at.im as usize).saturating_mul(self.width).saturating_add(at.re as usize);
@@ -83,40 +91,49 @@ fn bit(direction: u8) -> u8 {
     1 << ((direction & 127) / 16)
 }
 
-/// The best `most` poses that are different instances and still reach their target's `thresholds`.
+/// The best `most` poses that are different instances and still reach their thresholds.
 pub fn distinct<T>(
     poses: Vec<Scored<T>>,
     targets: &[Target],
-    thresholds: &[f64],
     most: usize,
-) -> Vec<Scored<T>> {
+    cancel: &Cancel,
+) -> Result<Vec<Scored<T>>> {
     let rank = |scored: &Scored<T>| {
         let mirrored = f64::from(u8::from(targets[scored.target].model.mirrored));
-        scored.score
+        scored.merit
             * (1.0 - UPRIGHT_BONUS * (scored.pose.linear.arg().abs() / PI + 1.1 * mirrored))
     };
     let mut ranked: Vec<_> = poses.into_iter().map(|scored| (rank(&scored), scored)).collect();
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
 
     let mut kept: Vec<Scored<T>> = Vec::new();
-    let mut discs: Vec<(Point, f64)> = Vec::new();
+    let radius = |scored: &Scored<T>| targets[scored.target].model.radius * scored.pose.scale();
+    // Instances can only touch if they are in neighbouring cells of this size.
+    let cell = 2.0 * ranked.iter().map(|(_, scored)| radius(scored)).fold(0.0, f64::max);
+    let mut cells: HashMap<[i64; 2], Vec<usize>> = HashMap::new();
     for (_, mut scored) in ranked {
-        let (centre, radius) =
-            (scored.pose.centre, targets[scored.target].model.radius * scored.pose.scale());
-        let near =
-            kept.iter().zip(&discs).filter(|(_, (at, reach))| length(at - centre) < radius + reach);
-        let Some(own) = unexplained_share(&scored, near.map(|(other, _)| other), targets) else {
-            continue;
-        };
-        scored.score *= own;
-        if scored.score >= thresholds[scored.target] && scored.score > 0.0 {
+        cancel.check()?;
+        let (centre, reach) = (scored.pose.centre, radius(&scored));
+        let [x, y] =
+            [centre.re, centre.im].map(|value| (value / cell).floor() as i32).map(i64::from);
+        let around =
+            (0..9).filter_map(|step| cells.get(&[x + step % 3 - 1, y + step / 3 - 1])).flatten();
+        let mut near: Vec<_> = around
+            .map(|&index| (length(kept[index].pose.centre - centre), &kept[index]))
+            .filter(|(distance, other)| *distance < reach + radius(other))
+            .collect();
+        near.sort_by(|a, b| a.0.total_cmp(&b.0));
+        scored.score *=
+            unexplained_share(&scored, near.into_iter().map(|(_, other)| other), targets)
+                .unwrap_or(0.0);
+        if scored.score >= scored.threshold && scored.score > 0.0 {
+            cells.entry([x, y]).or_default().push(kept.len());
             kept.push(scored);
-            discs.push((centre, radius));
         }
     }
     kept.sort_by(|a, b| b.score.total_cmp(&a.score));
     kept.truncate(most);
-    kept
+    Ok(kept)
 }
 
 /// How much of a pose's support the `stronger` ones leave to it, or `None` if it repeats one.
@@ -143,10 +160,15 @@ fn unexplained_share<'a, T: 'a>(
                 *explained |= is_weaker;
             }
         }
-        let same_place = || target.model.footprint.overlap(footprint, relative) > SAME_PLACE;
-        let same_model = target.index == targets[other.target].index;
-        let repeats = shared > SAME_INSTANCE && (same_model || same_place());
-        if repeats || (same_model && is_weaker && same_place()) {
+        let overlap = target.model.footprint.overlap(footprint, relative);
+        let is_echo = if target.index == targets[other.target].index {
+            let stands_alone = !is_weaker && scored.score >= PLAINLY_THERE && overlap < 0.85;
+            shared > SAME_INSTANCE || (overlap > SAME_PLACE && !stands_alone)
+        } else {
+            // One model may be a part of another.
+            shared > SAME_INSTANCE && overlap > SAME_PLACE
+        };
+        if is_echo {
             return None;
         }
     }

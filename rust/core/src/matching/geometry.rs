@@ -169,8 +169,8 @@ impl PoseRange {
 /// Weighted least squares for the small change of pose that moves points onto lines.
 #[derive(Default)]
 pub struct Fit {
-    normal_matrix: [[f64; 4]; 4],
-    right_side: [f64; 4],
+    pub normal_matrix: [[f64; 4]; 4],
+    pub right_side: [f64; 4],
 }
 
 impl Fit {
@@ -189,11 +189,11 @@ impl Fit {
     }
 
     /// The improved pose, inside `range`. What the points leave free, such as a circle's angle,
-    /// stays as it is.
-    pub fn solve(&self, pose: Pose, radius: f64, range: &PoseRange) -> Pose {
+    /// is held by `damping`, a small share of their weight.
+    pub fn solve(&self, pose: Pose, radius: f64, range: &PoseRange, damping: f64) -> Pose {
         let mut matrix = Matrix4::from(self.normal_matrix);
         let right = Vector4::from(self.right_side);
-        let damping = 2e-3 * (matrix[(0, 0)] + matrix[(1, 1)]);
+        let damping = damping * (matrix[(0, 0)] + matrix[(1, 1)]);
         let lever = (radius * pose.scale()).powi(2);
         matrix += Matrix4::from_diagonal(&Vector4::new(1.0, 1.0, lever, lever)) * damping;
         let Some(step) = matrix.cholesky().map(|factor| factor.solve(&right)) else { return pose };

@@ -11,8 +11,10 @@
 //! | `in_image` | [`find_in_image`]: refining and scoring poses on an image's edges |
 //! | `in_segments` | [`find_in_segments`]: the same on line segments |
 
+mod corners;
 mod distinct;
 mod edges;
+mod feature;
 mod field;
 mod geometry;
 pub mod graph;
@@ -22,11 +24,12 @@ mod in_segments;
 mod model;
 mod search;
 mod sweep;
+mod symmetry;
 mod template;
 
 pub use edges::line_segments;
 pub use geometry::PoseRange;
-pub use in_image::find_in_image;
+pub use in_image::{find_in_image, inspect};
 pub use in_segments::find_in_segments;
 pub use model::Model;
 pub use search::{Found, Match, Method, Search};

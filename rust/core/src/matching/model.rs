@@ -1,45 +1,28 @@
 //! A shape as searches use it: line segments, and oriented points at several levels of detail.
 
+use super::corners::Corners;
 use super::distinct::Footprint;
 use super::edges::WINDOW;
+use super::feature::{BLOCK, Feature, Features, thinned};
 use super::geometry::{Point, Segment, bounds, cross, dot, length, to_direction};
-use super::sweep::SWEEP_POINTS;
+use super::symmetry::Symmetry;
 use super::tune;
 use crate::{Result, ensure};
 
-/// How far an edge's direction may differ from its feature's, in 256ths of a turn.
-pub const SLACK: u8 = 14;
 const SCORED_POINTS: usize = 256;
 const POLISHED_POINTS: usize = 2000;
-
-/// A point on an edge of the model.
-#[derive(Debug, Clone, Copy)]
-pub struct Feature {
-    pub at: Point,
-    pub normal: Point,
-    /// The normal in 256ths of a turn.
-    pub direction: u8,
-    /// Whether the normal is known to point to the brighter side.
-    pub signed: bool,
-    /// Set unless the feature before this one is its neighbour on a curve.
-    pub starts_chain: bool,
-    /// How many like edges lie beside it in the model itself.
-    pub rivals: u8,
-    pub strength: u8,
-    pub weight: f32,
-    pub segment: u32,
-}
 
 /// The model as it looks when one pixel spans `pixel` of its units.
 #[derive(Debug, Clone)]
 pub struct Level {
     pub pixel: f64,
     /// A few features of equal weight, for trying many poses.
-    pub sparse: Vec<Feature>,
+    pub sparse: Features,
     /// Enough for a score. The weights add up to one.
-    pub scored: Vec<Feature>,
+    pub scored: Features,
     /// Enough for the last fraction of a pixel.
-    pub dense: Vec<Feature>,
+    pub dense: Features,
+    pub corners: Corners,
 }
 
 /// A shape to search for.
@@ -48,16 +31,21 @@ pub struct Model {
     /// Where the centre is in the template. All other points are measured from it.
     pub(super) centre: Point,
     pub(super) mirrored: bool,
+    /// Whether it was made from segments and not from a picture.
+    pub(super) is_drawing: bool,
     /// The distance to the farthest point.
     pub(super) radius: f64,
     /// The geometric mean of half the length and half the breadth. Tolerances follow it.
     pub(super) size: f64,
     pub(super) segments: Vec<Segment>,
     /// Features on every segment, to tell which are found and which are lost.
-    pub(super) outline: Vec<Feature>,
+    pub(super) outline: Features,
     /// Finest first.
     pub(super) levels: Vec<Level>,
     pub(super) footprint: Footprint,
+    pub(super) symmetry: Symmetry,
+    /// The share of it that its three heaviest straight lines hold.
+    simplicity: f64,
 }
 
 impl Model {
@@ -82,7 +70,7 @@ impl Model {
         });
         let levels = levels.into_iter().filter(|(_, features)| !features.is_empty()).collect();
         let outline = spaced(size / 48.0, 2);
-        Ok(Self::assemble(segments, outline, levels))
+        Ok(Self { is_drawing: true, ..Self::assemble(segments, outline, levels) })
     }
 
     /// The model's segments in the template's coordinates.
@@ -97,6 +85,16 @@ impl Model {
         segments.sort_by(|a, b| b.length.total_cmp(&a.length));
         segments.truncate(most);
         segments
+    }
+
+    /// The default least score in an image, for instances of this `scale`.
+    ///
+    /// A pose has four freedoms, so clutter can imitate almost any three lines, and more of a shape
+    /// that is only a few pixels wide.
+    pub fn threshold(&self, scale: f64) -> f64 {
+        let smallness = (2.0 - self.size * scale / 12.0).clamp(0.0, 1.0);
+        tune!("T0", 0.18)
+            + tune!("T1", 0.42) * (self.simplicity * (1.0 + 0.35 * smallness)).min(1.0)
     }
 
     /// The width of the pixels at which a shape of this size is judged.
@@ -127,36 +125,55 @@ impl Model {
         features.for_each(|feature| feature.at -= centre);
         let radius = outline.iter().map(|feature| length(feature.at)).fold(0.0, f64::max);
         let size = Self::size_of(&outline);
-        let levels = levels.iter().map(|(pixel, features)| Level::new(*pixel, features)).collect();
+        let levels: Vec<_> =
+            levels.iter().map(|(pixel, features)| Level::new(*pixel, features)).collect();
         let footprint = Footprint::new(&outline, size);
-        Self { centre, mirrored: false, radius, size, segments, outline, levels, footprint }
+        let symmetry = Symmetry::new(&outline, &footprint, size);
+        let simplicity = nearest_level(&levels, Self::pixel_for(size)).share_on_three_lines();
+        let (outline, mirrored, is_drawing) = (Features::new(outline), false, false);
+        Self {
+            centre,
+            mirrored,
+            is_drawing,
+            radius,
+            size,
+            segments,
+            outline,
+            levels,
+            footprint,
+            symmetry,
+            simplicity,
+        }
     }
 
     /// The model's reflection in the vertical line through its centre.
     pub(super) fn mirror_image(&self) -> Self {
         let mut model = self.clone();
         model.mirrored = true;
-        // Left to right, so that an upright mirror image has the angle zero.
+
         let flip = |point: Point| -point.conj();
         for segment in &mut model.segments {
             (segment.middle, segment.half) = (flip(segment.middle), flip(segment.half));
         }
-        let lists =
-            model.levels.iter_mut().flat_map(|l| [&mut l.sparse, &mut l.scored, &mut l.dense]);
-        for feature in lists.flatten().chain(&mut model.outline) {
-            (feature.at, feature.normal) = (flip(feature.at), flip(feature.normal));
-            feature.direction = 128u8.wrapping_sub(feature.direction);
-        }
-        model.footprint = Footprint::new(&model.outline, model.size);
+        let lists = model
+            .levels
+            .iter_mut()
+            .flat_map(|l| [&mut l.sparse, &mut l.scored, &mut l.dense, &mut l.corners.beyond]);
+        lists.chain([&mut model.outline]).for_each(|features| *features = features.mirrored());
+        model.symmetry = self.symmetry.mirrored();
+        model.footprint = Footprint::new(&model.outline.list, model.size);
         model
     }
 
     /// The level whose pixels are nearest to `pixel` model units wide.
     pub(super) fn level(&self, pixel: f64) -> &Level {
-        let misfit = |level: &&Level| (level.pixel / pixel).max(pixel / level.pixel);
-        let nearest = self.levels.iter().min_by(|a, b| misfit(a).total_cmp(&misfit(b)));
-        nearest.expect("a model has a level")
+        nearest_level(&self.levels, pixel)
     }
+}
+
+fn nearest_level(levels: &[Level], pixel: f64) -> &Level {
+    let misfit = |level: &&Level| (level.pixel / pixel).max(pixel / level.pixel);
+    levels.iter().min_by(|a, b| misfit(a).total_cmp(&misfit(b))).expect("a model has a level")
 }
 
 impl Level {
@@ -176,27 +193,35 @@ impl Level {
         let total: f32 = scored.iter().map(|feature| feature.weight).sum();
         scored.iter_mut().for_each(|feature| feature.weight /= total);
 
-        let mut sparse = Vec::with_capacity(SWEEP_POINTS);
+        let mut sparse = Vec::with_capacity(BLOCK);
         let mut passed = 0.0;
         for feature in &scored {
-            passed += feature.weight * SWEEP_POINTS as f32;
+            passed += feature.weight * BLOCK as f32;
             while sparse.len() as f32 + 0.5 < passed {
-                sparse.push(Feature { weight: 1.0 / SWEEP_POINTS as f32, ..*feature });
+                sparse.push(Feature { weight: 1.0 / BLOCK as f32, ..*feature });
             }
         }
-        Self { pixel, sparse, scored, dense: thinned(features, POLISHED_POINTS) }
+        let [sparse, scored, dense] =
+            [sparse, scored, thinned(features, POLISHED_POINTS)].map(Features::new);
+        Self { pixel, corners: Corners::new(&scored.list, pixel), sparse, scored, dense }
     }
-}
 
-/// At most `most` of the features, evenly spaced and in order.
-fn thinned(features: &[Feature], most: usize) -> Vec<Feature> {
-    let count = features.len().min(most);
-    let end = |index: usize| index * features.len() / count;
-    let last_of = |group: &[Feature]| Feature {
-        starts_chain: group.iter().any(|feature| feature.starts_chain),
-        ..group[group.len() - 1]
-    };
-    (0..count).map(|index| last_of(&features[end(index)..end(index + 1)])).collect()
+    fn share_on_three_lines(&self) -> f64 {
+        let on_line = |a: &Feature, b: &Feature| {
+            dot(b.at - a.at, a.normal).abs() < 1.2 * self.pixel
+                && dot(a.normal, b.normal).abs() > 0.95
+        };
+        let (mut rest, mut share) = (self.scored.list.clone(), 0.0);
+        for _ in 0..3 {
+            let weight =
+                |a: &Feature| rest.iter().filter(|b| on_line(a, b)).map(|b| b.weight).sum::<f32>();
+            let lines = rest.iter().step_by(3).map(|a| (weight(a), *a));
+            let Some((weight, line)) = lines.max_by(|a, b| a.0.total_cmp(&b.0)) else { break };
+            share += f64::from(weight);
+            rest.retain(|b| !on_line(&line, b));
+        }
+        share
+    }
 }
 
 /// Features `spacing` apart along the segments, and at least `least` on each.
@@ -210,18 +235,12 @@ fn sample(segments: &[Segment], spacing: f64, least: usize) -> Vec<Feature> {
         let normal = segment.along() * Point::i();
         let direction = to_direction(normal.arg());
         for at in segment.samples(count) {
+            let starts_chain =
+                features.last().is_none_or(|last| length(last.at - at) > 2.5 * spacing);
             features.push(Feature {
-                at,
-                normal,
-                direction,
-                signed: false,
-                starts_chain: features
-                    .last()
-                    .is_none_or(|last| length(last.at - at) > 2.5 * spacing),
-                rivals: 0,
-                strength: 0,
-                weight: 1.0,
+                starts_chain,
                 segment: index as u32,
+                ..Feature::plain(at, normal, direction)
             });
         }
     }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::time::{Duration, Instant};
 
-use super::geometry::{Pose, PoseRange};
+use super::geometry::{Point, Pose, PoseRange, cross, length};
 use super::model::Model;
 use crate::{Cancel, Result, ensure};
 
@@ -89,7 +89,22 @@ impl Search {
     }
 }
 
-impl Target<'_> {
+impl<'a> Target<'a> {
+    /// The inverse of [`transform`](Self::transform).
+    pub fn from_transform(model: &'a Model, [top, bottom]: [[f64; 3]; 2]) -> Result<(Self, Pose)> {
+        let [across, down, shift] = [0, 1, 2].map(|column| Point::new(top[column], bottom[column]));
+        let (linear, mirrored) = (down * -Point::i(), cross(across, down) < 0.0);
+        let skew = length(if mirrored { across + linear } else { across - linear });
+        ensure!(
+            skew < 1e-3 * length(linear),
+            "the transform must only turn, scale, shift and mirror: remove its shear"
+        );
+        let pose =
+            Pose { linear, centre: across * model.centre.re + down * model.centre.im + shift };
+        let model = if mirrored { Cow::Owned(model.mirror_image()) } else { Cow::Borrowed(model) };
+        Ok((Self { index: 0, model }, pose))
+    }
+
     /// The pose as a matrix on the template's own coordinates.
     pub fn transform(&self, pose: Pose) -> [[f64; 3]; 2] {
         let flip = if self.model.mirrored { -1.0 } else { 1.0 };

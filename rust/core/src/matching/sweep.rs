@@ -9,21 +9,20 @@ use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, u8x32, u16x16};
 use fearless_simd_macros::simd;
 
+use super::feature::{BLOCK, Feature};
 use super::field::{Field, NEUTRAL, PITCH, STRIDE, bin_of};
 use super::geometry::{Point, Pose, PoseRange, length, to_direction};
-use super::model::Feature;
 use super::search::Clock;
 use super::tune;
 use crate::parallel;
 
-pub const SWEEP_POINTS: usize = 64;
 /// Positions are swept in squares of this many cells a side, which bounds the memory.
 pub const TILE: usize = 128;
 /// The most cells that a model point may lie from the centre.
 const MOST_REACH: usize = (STRIDE - TILE) / 2;
 /// A sum takes ten bits, which leaves six for the pose's place in its group.
 const POSE_BITS: u32 = 6;
-const BLOCK_ROWS: usize = 4;
+const ROWS_AT_ONCE: usize = 4;
 
 /// A pose worth a closer look.
 #[derive(Clone, Copy)]
@@ -35,7 +34,7 @@ pub struct Peak {
 
 struct Stencil {
     linear: Point,
-    offsets: [u32; SWEEP_POINTS],
+    offsets: [u32; BLOCK],
 }
 
 /// The poses of one model in one band of scales.
@@ -66,7 +65,7 @@ impl Sweep {
         let stencil = |angle: f64, scale: f64| {
             let (linear, turn) = (Point::from_polar(scale, angle), to_direction(angle));
             let (to_cells, middle) = (linear / cell, reach as f64 + 0.5);
-            let mut offsets = [0; SWEEP_POINTS];
+            let mut offsets = [0; BLOCK];
             for (offset, feature) in offsets.iter_mut().zip(features) {
                 let at = feature.at * to_cells;
                 let (x, y) = ((at.re + middle) as u32, (at.im + middle) as u32);
@@ -114,7 +113,7 @@ impl Sweep {
         let start = corner + Point::new(columns.start as f64, rows.start as f64) * self.cell;
         let mut field = Field::new(start, self.cell, columns.len(), rows.len());
         gather(&mut field);
-        let mut answers = vec![NEUTRAL; (count[1] + 2 * self.reach + BLOCK_ROWS + 1) * PITCH];
+        let mut answers = vec![NEUTRAL; (count[1] + 2 * self.reach + ROWS_AT_ONCE + 1) * PITCH];
         field.write_answers(&mut answers[rows.start * PITCH + columns.start..]);
 
         let peaks = parallel::map(self.groups.len(), |group| {
@@ -122,7 +121,7 @@ impl Sweep {
                 return Vec::new();
             }
             let stencils = &self.groups[group];
-            let mut best = vec![0; (count[1] + BLOCK_ROWS + 2) * BEST_STRIDE];
+            let mut best = vec![0; (count[1] + ROWS_AT_ONCE + 2) * BEST_STRIDE];
             let mut peaks = Vec::new();
             dispatch!(crate::simd::level(), simd => {
                 best_poses(simd, &answers, stencils, count, &mut best);
@@ -156,19 +155,19 @@ fn best_poses<S: Simd>(
     [columns, rows]: [usize; 2],
     out: &mut [u16],
 ) {
-    const BLOCK_BYTES: usize = (BLOCK_ROWS - 1) * PITCH + 32;
-    for top in (0..rows).step_by(BLOCK_ROWS) {
+    const SPAN: usize = (ROWS_AT_ONCE - 1) * PITCH + 32;
+    for top in (0..rows).step_by(ROWS_AT_ONCE) {
         for left in (0..columns).step_by(32) {
             let block = &answers[top * PITCH + left..];
-            let last = block.len().checked_sub(BLOCK_BYTES).expect("the field has spare rows");
-            let mut best = [[u16x16::splat(simd, 0); 2]; BLOCK_ROWS];
+            let last = block.len().checked_sub(SPAN).expect("the field has spare rows");
+            let mut best = [[u16x16::splat(simd, 0); 2]; ROWS_AT_ONCE];
             for (index, stencil) in stencils.iter().enumerate() {
-                let mut totals = [[u16x16::splat(simd, 0); 2]; BLOCK_ROWS];
+                let mut totals = [[u16x16::splat(simd, 0); 2]; ROWS_AT_ONCE];
                 for offsets in stencil.offsets.as_chunks::<16>().0 {
-                    let mut sums = [u8x32::splat(simd, 0); BLOCK_ROWS];
+                    let mut sums = [u8x32::splat(simd, 0); ROWS_AT_ONCE];
                     for &offset in offsets {
                         assert!(offset as usize <= last);
-                        let bytes = &block[offset as usize..][..BLOCK_BYTES];
+                        let bytes = &block[offset as usize..][..SPAN];
                         for (row, sum) in sums.iter_mut().enumerate() {
                             *sum += u8x32::from_slice(simd, &bytes[row * PITCH..][..32]);
                         }
@@ -199,7 +198,7 @@ fn local_maxima<S: Simd>(
     least: f32,
     out: &mut Vec<(Point, usize, f32)>,
 ) {
-    let (chance, most) = (f32::from(NEUTRAL) * SWEEP_POINTS as f32, 15.0 * SWEEP_POINTS as f32);
+    let (chance, most) = (f32::from(NEUTRAL) * BLOCK as f32, 15.0 * BLOCK as f32);
     let floor = ((chance + least * (most - chance)) as u16) << POSE_BITS;
     let sum = |at: usize| f32::from(best[at] >> POSE_BITS);
     for y in 0..rows {

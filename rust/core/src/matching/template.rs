@@ -3,11 +3,12 @@
 use fearless_simd::dispatch;
 
 use super::edges::{
-    Chains, Edge, EdgeLookup, EdgeMap, Pyramid, contrast_of, fit_segment, from_level,
-    least_contrast, straight_runs,
+    Chains, Edge, EdgeLookup, EdgeMap, Hits, Polarity, Probe, Pyramid, contrast_of, fit_segment,
+    from_level, least_contrast, straight_runs, to_level,
 };
-use super::geometry::{Point, Segment, bounds};
-use super::model::{Feature, Model, SLACK};
+use super::feature::{BLOCK, Feature, Features};
+use super::geometry::{Point, Pose, Segment, bounds};
+use super::model::Model;
 use super::tune;
 use crate::image::ImageView;
 use crate::{Result, ensure};
@@ -62,6 +63,10 @@ fn trace(pyramid: &Pyramid, level: usize, mask: ImageView<u8>) -> Tracing {
         let y = ((at.im + 0.5) as usize).min(mask.height() - 1);
         mask.row(y)[((at.re + 0.5) as usize).min(mask.width() - 1)]
     };
+    let near_border = |edge: &Edge| {
+        let far = Point::new(image.width() as f64 - 1.0, image.height() as f64 - 1.0) - edge.at;
+        edge.at.re.min(edge.at.im).min(far.re).min(far.im) < 2.0
+    };
     let chains = Chains::trace(&edges.map, 1.3 * contrast, 3);
     let inside = (0..chains.count()).flat_map(|i| chains.get(i).split(|edge| mask_at(edge) == 0));
 
@@ -69,19 +74,24 @@ fn trace(pyramid: &Pyramid, level: usize, mask: ImageView<u8>) -> Tracing {
     let mut runs = Vec::new();
     for (chain, weight) in salient(inside.filter(|chain| chain.len() >= 3).collect()) {
         straight_runs(chain, &mut runs);
+        let softness = softness(image, chain);
         for run in &runs {
             for index in run.start + usize::from(run.start > 0)..run.end {
                 let edge = &chain[index];
-                let own = dispatch!(crate::simd::level(), simd => edges.nearest(simd, edge.at, edge.direction, SLACK, false));
+
                 tracing.features.push(Feature {
                     at: from_level(edge.at, pixel),
-                    normal: Point::cis(f64::from(edge.direction) * std::f64::consts::TAU / 256.0),
+                    normal: normal_of(edge),
                     direction: edge.direction,
                     signed: mask_at(edge) != EITHER_POLARITY,
                     starts_chain: index == 0,
-                    rivals: own.map_or(0, |hit| hit.rivals as u8),
-                    strength: edge.strength,
-                    weight,
+                    rivals: 0,
+                    softness: if near_border(edge) {
+                        softness.max(tune!("BSOFT", 1.8) as f32)
+                    } else {
+                        softness
+                    },
+                    weight: weight * softness.powf(-tune!("SPOW", 1.0) as f32),
                     segment: tracing.segments.len() as u32,
                 });
             }
@@ -89,7 +99,46 @@ fn trace(pyramid: &Pyramid, level: usize, mask: ImageView<u8>) -> Tracing {
             tracing.segments.push(segment);
         }
     }
+    count_rivals(&mut tracing.features, &edges, pixel);
     tracing
+}
+
+fn normal_of(edge: &Edge) -> Point {
+    Point::cis(f64::from(edge.direction) * std::f64::consts::TAU / 256.0)
+}
+
+fn count_rivals(features: &mut [Feature], edges: &EdgeLookup, pixel: f64) {
+    let in_place = Pose { linear: (1.0 / pixel).into(), centre: to_level(Point::default(), pixel) };
+    let (probe, mut hits) = (Probe::new(in_place, false, Polarity::Either), Hits::default());
+    for (block, features) in
+        Features::new(features.to_vec()).blocks.iter().zip(features.chunks_mut(BLOCK))
+    {
+        dispatch!(crate::simd::level(), simd => {
+            edges.nearest(simd, &probe, block, &mut hits);
+            for (index, feature) in features.iter_mut().enumerate() {
+                feature.rivals = edges.turn_and_rivals(simd, &hits, index).1;
+            }
+        });
+    }
+}
+
+/// How many times wider than a sharp edge the chain's is: a ramp goes on rising beyond a step.
+fn softness(image: ImageView<u8>, chain: &[Edge]) -> f32 {
+    let pixel = |at: Point| {
+        let x = ((at.re + 0.5) as usize).min(image.width() - 1);
+        let row = image.row(((at.im + 0.5) as usize).min(image.height() - 1));
+        &row[x * image.channels()..][..image.channels()]
+    };
+    let rise = |reach: f64| -> f32 {
+        let across = |edge: &Edge| {
+            let step = normal_of(edge) * reach;
+            let (bright, dark) = (pixel(edge.at + step), pixel(edge.at - step));
+            bright.iter().zip(dark).map(|(bright, dark)| bright.saturating_sub(*dark)).max()
+        };
+        chain.iter().step_by(2).filter_map(across).map(f32::from).sum()
+    };
+    (rise(tune!("SFAR", 4.0)) / rise(tune!("SNEAR", 1.2)).max(1.0))
+        .clamp(1.0, tune!("SMAX", 2.5) as f32)
 }
 
 /// The long and strong chains, each with the weight of its points.

@@ -13,9 +13,8 @@ use crate::matching::geometry::Point;
 use crate::matching::tune;
 use crate::parallel;
 
-/// Empty columns between rows, so that a window or a neighbour never needs a test of the border.
+/// Empty columns between rows, and empty rows above and below, so that a window or a neighbour never needs a test of the border.
 pub(super) const PAD: usize = 16;
-const PAD_ROWS: usize = 3;
 const STRIP_ROWS: usize = 64;
 /// The gradient's magnitude at a step of one grey level.
 const GAIN: f32 = 48.0;
@@ -30,7 +29,14 @@ pub struct EdgeMap {
     /// Eight steps for each doubling of contrast: see [`contrast_of`].
     pub(super) strengths: Vec<u8>,
     /// The low bit is set if the offset runs along y; the rest is the signed offset.
-    offsets: Vec<u8>,
+    pub(super) offsets: Vec<u8>,
+}
+
+/// From a pixel's centre to its edge.
+#[inline(always)]
+pub(super) fn decode_offset(code: u8) -> [f32; 2] {
+    let offset = f32::from(code as i8 >> 1) * (1.0 / OFFSET_STEPS);
+    if code & 1 == 0 { [offset, 0.0] } else { [0.0, offset] }
 }
 
 /// The height in grey levels of a sharp step of this strength.
@@ -67,11 +73,11 @@ impl EdgeMap {
     pub fn of_region(image: ImageView<u8>, region: [usize; 4], contrast: f32) -> Self {
         let (width, height) = (region[2] - region[0], region[3] - region[1]);
         let stride = width + PAD;
-        let plane = || vec![0; (height + 2 * PAD_ROWS) * stride + PAD];
+        let plane = || vec![0; (height + 2 * PAD) * stride + PAD];
         let mut planes = [plane(), plane(), plane()];
         if width > 0 {
             let [directions, strengths, offsets] = planes.each_mut().map(|plane| {
-                plane[PAD_ROWS * stride..][..height * stride].chunks_mut(STRIP_ROWS * stride)
+                plane[PAD * stride..][..height * stride].chunks_mut(STRIP_ROWS * stride)
             });
             let mut strips: Vec<_> =
                 directions.zip(strengths).zip(offsets).map(|((a, b), c)| [a, b, c]).collect();
@@ -91,16 +97,14 @@ impl EdgeMap {
 
     #[inline(always)]
     pub(super) fn index(&self, x: usize, y: usize) -> usize {
-        (y + PAD_ROWS) * self.stride() + x
+        (y + PAD) * self.stride() + x
     }
 
     /// Where the edge in this pixel really is.
     #[inline(always)]
     pub(super) fn position(&self, x: usize, y: usize) -> Point {
-        let code = self.offsets[self.index(x, y)];
-        let offset = f64::from(code as i8 >> 1) * (1.0 / f64::from(OFFSET_STEPS));
-        let down = f64::from(code & 1) * offset;
-        Point::new(f64::from(x as i32) + offset - down, f64::from(y as i32) + down)
+        let [right, down] = decode_offset(self.offsets[self.index(x, y)]).map(f64::from);
+        Point::new(f64::from(x as i32) + right, f64::from(y as i32) + down)
     }
 
     /// Calls `visit(x, y, direction, strength)` for each edge in the box, row by row.

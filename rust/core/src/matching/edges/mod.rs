@@ -8,6 +8,6 @@ mod pyramid;
 
 pub use chains::{Chains, Edge};
 pub use lines::{fit_segment, line_segments, straight_runs};
-pub use lookup::{EdgeLookup, Hit, WINDOW};
+pub use lookup::{EdgeLookup, Hits, Polarity, Probe, SLACK, WINDOW};
 pub use map::{EdgeMap, contrast_of, least_contrast};
 pub use pyramid::{Pyramid, from_level, to_level};

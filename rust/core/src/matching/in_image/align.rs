@@ -1,11 +1,17 @@
 //! Moving a pose onto the scene's edges, by robust least squares on distances along the normals.
 
-use fearless_simd::{Simd, dispatch};
+use fearless_simd::prelude::*;
+use fearless_simd::{dispatch, f32x8};
 use fearless_simd_macros::simd;
 
-use crate::matching::edges::{EdgeLookup, Hit};
-use crate::matching::geometry::{Fit, Point, Pose, PoseRange, dot, to_direction};
-use crate::matching::model::{Feature, SLACK};
+use crate::matching::edges::{EdgeLookup, Hits, Polarity, Probe};
+use crate::matching::feature::{BLOCK, Features};
+use crate::matching::geometry::{Fit, Point, Pose, PoseRange};
+use crate::matching::model::Model;
+use crate::matching::tune;
+
+/// Normals from pixels are rough, and make a free angle look a little constrained.
+const DAMPING: f64 = 2e-3;
 
 /// The edges of one level of the scene, or of a part of it.
 pub struct SceneEdges {
@@ -16,37 +22,43 @@ pub struct SceneEdges {
     pub origin: Point,
 }
 
-/// A pose, with whether the scene has light where the template has dark.
+/// How an instance shows.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Look {
+    AsTemplate,
+    /// Light where the template is dark.
+    Reversed,
+    /// A shape of segments, drawn with a pen: it runs between two edges.
+    Stroked,
+}
+
 #[derive(Clone, Copy)]
 pub struct Placement {
     pub pose: Pose,
-    pub reversed: bool,
+    pub look: Look,
 }
 
-/// A placement, ready for looking up its features in one [`SceneEdges`].
-pub struct Probe<'a> {
-    edges: &'a SceneEdges,
-    /// To the pixels of `edges`.
-    pose: Pose,
-    rotation: Point,
-    turn: u8,
-}
-
-impl<'a> Probe<'a> {
-    pub fn new(edges: &'a SceneEdges, Placement { pose, reversed }: Placement) -> Self {
-        let rotation = pose.linear / pose.scale();
-        let turn = to_direction(rotation.arg()) ^ if reversed { 128 } else { 0 };
-        let centre = (pose.centre - edges.origin) / edges.pixel;
-        Self { edges, pose: Pose { linear: pose.linear / edges.pixel, centre }, rotation, turn }
+impl Look {
+    pub fn possible_for(model: &Model) -> [Self; 2] {
+        [Self::AsTemplate, if model.is_drawing { Self::Stroked } else { Self::Reversed }]
     }
+}
 
-    /// The edge nearest to the placed feature, and its distance along the normal in level pixels.
-    #[inline(always)]
-    pub fn look<S: Simd>(&self, simd: S, feature: &Feature, signed: bool) -> Option<(Hit, f64)> {
-        let (at, direction) =
-            (self.pose.place(feature.at), feature.direction.wrapping_add(self.turn));
-        let hit = self.edges.lookup.nearest(simd, at, direction, SLACK, signed & feature.signed)?;
-        Some((hit, dot(hit.at - at, feature.normal * self.rotation)))
+impl SceneEdges {
+    /// If `signed`, features that know their brighter side insist on it.
+    pub fn probe(&self, model: &Model, Placement { pose, look }: Placement, signed: bool) -> Probe {
+        let pose = Pose {
+            linear: pose.linear / self.pixel,
+            centre: (pose.centre - self.origin) / self.pixel,
+        };
+        let polarity = match look {
+            Look::Stroked => {
+                Polarity::Both((model.size * pose.scale() / tune!("PEN", 4.0)).max(4.5) as f32)
+            }
+            _ if signed => Polarity::Known,
+            _ => Polarity::Either,
+        };
+        Probe::new(pose, look == Look::Reversed, polarity)
     }
 }
 
@@ -63,8 +75,8 @@ pub struct Agreement {
 #[derive(Clone, Copy)]
 pub struct Aligner<'a> {
     pub edges: &'a SceneEdges,
-    pub features: &'a [Feature],
-    pub radius: f64,
+    pub features: &'a Features,
+    pub model: &'a Model,
     pub range: &'a PoseRange,
     /// Whether only edges of the placement's polarity attract.
     pub signed: bool,
@@ -73,33 +85,60 @@ pub struct Aligner<'a> {
 impl Aligner<'_> {
     /// Improves the placement once, heeding edges up to `gate` level pixels away (Tukey's biweight).
     pub fn step(&self, placement: &mut Placement, gate: f64) -> Agreement {
-        let (fit, agreement) =
-            dispatch!(crate::simd::level(), simd => gather(simd, self, *placement, gate));
-        placement.pose = fit.solve(placement.pose, self.radius, self.range);
-        agreement
+        let probe = self.edges.probe(self.model, *placement, self.signed);
+        let sums =
+            dispatch!(crate::simd::level(), simd => moments(simd, self, &probe, gate as f32));
+        let fit = Fit {
+            normal_matrix: std::array::from_fn(|i| {
+                std::array::from_fn(|j| sums[i.min(j)][i.max(j)])
+            }),
+            right_side: std::array::from_fn(|i| sums[i][4]),
+        };
+        placement.pose = fit.solve(placement.pose, self.model.radius, self.range, DAMPING);
+        let weight = sums[0][0] + sums[1][1];
+        Agreement { weight, error: (sums[4][4] / weight.max(1e-12)).sqrt() / self.edges.pixel }
     }
 }
 
+/// The upper triangle of the weighted products of a row of [`Fit`] and its gap, in full pixels.
 #[simd]
-fn gather<S: Simd>(
-    simd: S,
-    aligner: &Aligner,
-    placement: Placement,
-    gate: f64,
-) -> (Fit, Agreement) {
-    let probe = Probe::new(aligner.edges, placement);
-    let (mut fit, mut total, mut squares) = (Fit::default(), 0.0, 0.0);
-    let per_gate = 1.0 / (gate * gate);
-    for feature in aligner.features {
-        if let Some((_, gap)) = probe.look(simd, feature, aligner.signed) {
-            let nearness = (1.0 - gap * gap * per_gate).max(0.0);
-            let weight = f64::from(feature.weight) * nearness * nearness;
-            let (arm, normal) =
-                (placement.pose.linear * feature.at, feature.normal * probe.rotation);
-            fit.add(arm, normal, gap * aligner.edges.pixel, weight);
-            total += weight;
-            squares += weight * gap * gap;
+fn moments<S: Simd>(simd: S, aligner: &Aligner, probe: &Probe, gate: f32) -> [[f64; 5]; 5] {
+    let (pixel, per_gate) = (aligner.edges.pixel as f32, 1.0 / (gate * gate));
+    let [a, b] = [probe.linear[0] * pixel, probe.linear[1] * pixel];
+    let mut sums = [[f32x8::splat(simd, 0.0); 5]; 5];
+    let mut hits = Hits::default();
+    for block in &aligner.features.blocks {
+        aligner.edges.lookup.nearest(simd, probe, block, &mut hits);
+        for start in (0..BLOCK).step_by(8) {
+            let mut loaded = [f32x8::splat(simd, 0.0); 6];
+            let fields =
+                [&block.x, &block.y, &block.weight, &hits.normal_x, &hits.normal_y, &hits.gap];
+            for (vector, field) in loaded.iter_mut().zip(fields) {
+                *vector = f32x8::from_slice(simd, &field[start..][..8]);
+            }
+            let [x, y, weight, normal_x, normal_y, gap] = loaded;
+            let nearness = (-gap * gap * per_gate + 1.0).max(0.0);
+            let weight = weight * nearness * nearness;
+            let (x, y) = (x * a - y * b, x * b + y * a);
+            let row = [
+                normal_x,
+                normal_y,
+                x * normal_x + y * normal_y,
+                x * normal_y - y * normal_x,
+                gap * pixel,
+            ];
+            for i in 0..5 {
+                for j in i..5 {
+                    sums[i][j] += weight * row[i] * row[j];
+                }
+            }
         }
     }
-    (fit, Agreement { weight: total, error: (squares / total.max(1e-12)).sqrt() })
+    let mut totals = [[0.0; 5]; 5];
+    for i in 0..5 {
+        for j in i..5 {
+            totals[i][j] = sums[i][j].reduce_sum().into();
+        }
+    }
+    totals
 }

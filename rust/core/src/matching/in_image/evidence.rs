@@ -4,14 +4,17 @@
 //! The credit shrinks with the number of like edges beside it, because in clutter some edge is
 //! always near. Things hide whole stretches of an outline, so credit counts only in runs: each run
 //! pays to begin and to end, and each of its features pays a toll that scattered hits cannot afford.
+//! Last, a side loses credit if its edge runs straight on where the model turns a corner.
 
 use fearless_simd::{Simd, dispatch};
 use fearless_simd_macros::simd;
 
-use super::align::{Placement, Probe, SceneEdges};
-use crate::matching::edges::fit_segment;
+use super::align::{Placement, SceneEdges};
+use crate::matching::edges::{Hits, SLACK, fit_segment};
+use crate::matching::feature::{BLOCK, Feature, Features};
 use crate::matching::geometry::Point;
-use crate::matching::model::{Feature, Model, SLACK};
+use crate::matching::model::{Level, Model};
+use crate::matching::search::{Match, Target};
 use crate::matching::tune;
 
 /// What the scene holds at one feature.
@@ -21,28 +24,44 @@ struct Sighting {
     fit: f32,
     /// From 0 to 1: how unlikely that was by chance.
     surprise: f32,
-    /// The edge, in level pixels.
-    at: Point,
+    /// How far the edge is along the normal, in level pixels.
+    gap: f32,
 }
 
 #[simd]
-fn sight<S: Simd>(simd: S, probe: &Probe, features: &[Feature]) -> Vec<Sighting> {
-    let tolerance = tune!("TOL", 1.6) as f32;
+fn sight<S: Simd>(
+    simd: S,
+    edges: &SceneEdges,
+    model: &Model,
+    features: &Features,
+    placement: Placement,
+) -> Vec<Sighting> {
+    let across = model.size * placement.pose.scale() / edges.pixel;
+    let (tolerance, sharp) = (
+        (tune!("TOL", 2.0) * (across / 28.0).powf(tune!("TPOW", 0.5)))
+            .clamp(tune!("TMIN", 1.2), 3.0) as f32,
+        tune!("SHARP", 0.0) as f32,
+    );
     let (opposite, rivalry, turn_cost) =
-        (tune!("OPP", 0.6) as f32, tune!("RIVALRY", 0.15) as f32, tune!("TURN", 0.6) as f32);
-    let mut sightings = vec![Sighting::default(); features.len()];
-    for (feature, sighting) in features.iter().zip(&mut sightings) {
-        if let Some((hit, gap)) = probe.look(simd, feature, false) {
-            let nearness = (1.0 - (gap as f32 / tolerance).powi(2)).max(0.0);
-            let turn = f32::from((hit.turn << 1) as i8) / f32::from(2 * SLACK);
-            let is_opposite = feature.signed & (hit.turn.wrapping_add(64) >= 128);
-            let crowding = |rivals: f32| 1.0 + rivalry * rivals;
-            *sighting = Sighting {
-                fit: nearness * (1.0 - turn_cost * turn * turn),
-                surprise: (crowding(feature.rivals.into()) / crowding(hit.rivals as f32)).min(1.0)
+        (tune!("OPP", 0.75) as f32, tune!("RIVALRY", 0.1) as f32, tune!("TURN", 0.6) as f32);
+    let (probe, mut hits) = (edges.probe(model, placement, false), Hits::default());
+    let mut sightings = Vec::with_capacity(features.list.len());
+    for (block, features) in features.blocks.iter().zip(features.list.chunks(BLOCK)) {
+        edges.lookup.nearest(simd, &probe, block, &mut hits);
+        for (index, feature) in features.iter().enumerate() {
+            let (gap, (turn, rivals)) =
+                (hits.gap[index], edges.lookup.turn_and_rivals(simd, &hits, index));
+            let nearness = (1.0 - (gap / (tolerance * feature.softness)).powi(2)).max(0.0);
+            let nearness = nearness * (1.0 - sharp + sharp * nearness.powi(6));
+            let slant = f32::from((turn << 1) as i8) / f32::from(2 * SLACK);
+            let is_opposite = feature.signed & (turn.wrapping_add(64) >= 128);
+            let crowding = |rivals: u8| 1.0 + rivalry * f32::from(rivals);
+            sightings.push(Sighting {
+                fit: nearness * (1.0 - turn_cost * slant * slant),
+                surprise: (crowding(feature.rivals) / crowding(rivals)).min(1.0)
                     * if is_opposite { opposite } else { 1.0 },
-                at: hit.at,
-            };
+                gap,
+            });
         }
     }
     sightings
@@ -73,31 +92,46 @@ fn best_runs(
 /// The score of a placement, and the points and directions of the features that earned it.
 pub fn score(
     edges: &SceneEdges,
-    features: &[Feature],
+    model: &Model,
+    level: &Level,
     placement: Placement,
 ) -> (f64, Vec<(Point, u8)>) {
-    let probe = Probe::new(edges, placement);
-    let sightings = dispatch!(crate::simd::level(), simd => sight(simd, &probe, features));
-    let toll = tune!("TOLL", 0.25) as f32;
-    let gains = features.iter().zip(&sightings).map(|(feature, sighting)| {
-        feature.weight * (sighting.fit * sighting.surprise - toll) / (1.0 - toll)
-    });
-    let (in_view, total) = best_runs(features, gains, tune!("CHANGE", 0.008) as f32);
+    let look = |features| dispatch!(crate::simd::level(), simd => sight(simd, edges, model, features, placement));
+    let (features, sightings) = (&level.scored.list, look(&level.scored));
+    let toll = tune!("TOLL", 0.17) as f32;
+    let gain = |index: usize| {
+        features[index].weight * (sightings[index].fit * sightings[index].surprise - toll)
+            / (1.0 - toll)
+    };
+    let (in_view, mut total) =
+        best_runs(features, (0..features.len()).map(gain), tune!("CHANGE", 0.008) as f32);
+    for (corner, beyond) in level.corners.list.iter().zip(look(&level.corners.beyond).chunks(2)) {
+        let is_seen = |index: usize| in_view[index] && sightings[index].fit > 0.3;
+        if is_seen(corner.before) && !is_seen(corner.after) {
+            let earned: f32 = corner.side.clone().filter(|&index| in_view[index]).map(gain).sum();
+            total -= tune!("OVER", 0.5) as f32 * beyond[0].fit.min(beyond[1].fit) * earned.max(0.0);
+        }
+    }
     let support = features.iter().zip(&sightings).zip(in_view);
     let support = support.filter(|((_, sighting), in_view)| *in_view && sighting.fit > 0.0);
-    (f64::from(total.min(1.0)), support.map(|((f, _), _)| (f.at, f.direction)).collect())
+    (f64::from(total.clamp(0.0, 1.0)), support.map(|((f, _), _)| (f.at, f.direction)).collect())
 }
 
-/// Which of a model's segments the scene shows.
-pub struct Explanation {
-    pub coverage: f64,
-    pub pairs: Vec<[usize; 2]>,
-    pub scene_segments: Vec<[f64; 4]>,
-}
-
-pub fn explain(edges: &SceneEdges, model: &Model, placement: Placement) -> Explanation {
-    let (probe, features) = (Probe::new(edges, placement), &model.outline);
-    let sightings = dispatch!(crate::simd::level(), simd => sight(simd, &probe, features));
+/// The match at a placement: which of the model's segments the scene shows, and where.
+pub fn explain(
+    edges: &SceneEdges,
+    target: &Target,
+    placement: Placement,
+    score: f64,
+    error: f64,
+) -> Match {
+    let model = &*target.model;
+    let sightings = dispatch!(crate::simd::level(), simd => sight(simd, edges, model, &model.outline, placement));
+    let (features, pose) = (&model.outline.list, placement.pose);
+    let found_at = |&index: &usize| {
+        let gap = f64::from(sightings[index].gap) * edges.pixel / pose.scale();
+        pose.place(features[index].at + features[index].normal * gap)
+    };
     let gains = sightings.iter().map(|sighting| if sighting.fit > 0.2 { 1.0 } else { -1.0 });
     let (in_view, _) = best_runs(features, gains, 2.5);
 
@@ -112,12 +146,12 @@ pub fn explain(edges: &SceneEdges, model: &Model, placement: Placement) -> Expla
         let hits: Vec<_> =
             span.filter(|&index| in_view[index] && sightings[index].fit > 0.0).collect();
         if share >= 0.5 && !hits.is_empty() {
-            let stretch =
-                fit_segment(&hits, |&index| sightings[index].at * edges.pixel + edges.origin);
+            let stretch = fit_segment(&hits, found_at);
             pairs.push([segment, scene_segments.len()]);
             scene_segments.push(stretch.to_row());
         }
     }
     let length: f64 = model.segments.iter().map(|segment| segment.length).sum();
-    Explanation { coverage: (found_length / length).min(1.0), pairs, scene_segments }
+    let (transform, coverage) = (target.transform(pose), (found_length / length).min(1.0));
+    Match { model: target.index, transform, score, coverage, error, pairs, scene_segments }
 }

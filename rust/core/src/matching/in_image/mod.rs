@@ -4,7 +4,9 @@ mod align;
 mod evidence;
 mod polish;
 
-use align::{Aligner, Placement, SceneEdges};
+use std::collections::HashSet;
+
+use align::{Aligner, Look, Placement, SceneEdges};
 
 use super::distinct::{Scored, distinct};
 use super::edges::{
@@ -13,14 +15,16 @@ use super::edges::{
 use super::field::Field;
 use super::geometry::{Point, Pose, PoseRange, Segment};
 use super::model::{Level, Model};
-use super::search::{Clock, Found, Match, Method, Search};
+use super::search::{Clock, Found, Match, Method, Search, Target};
 use super::sweep::{Sweep, TILE};
 use super::{graph, tune};
 use crate::image::ImageView;
-use crate::{Cancel, Result, parallel};
+use crate::{Cancel, Result, ensure, parallel};
 
 /// A shape whose size is fewer pixels than this has no outline to speak of.
 const SMALLEST_SIZE: f64 = 3.0;
+/// The score of an instance that no other pose in its place could much improve on.
+const WHOLE: f64 = 0.93;
 const POSES_A_TASK: usize = 16;
 const POSES_A_ROUND: usize = 4 * POSES_A_TASK;
 
@@ -36,7 +40,7 @@ struct Pass<'a> {
 /// What a scored pose keeps for its explanation.
 struct Seen {
     level: usize,
-    reversed: bool,
+    look: Look,
 }
 
 /// Every instance of the `models` in `image`. They share its pyramid and its edges.
@@ -55,13 +59,11 @@ pub fn find_in_image(
             let fits = model.size * band.scales[1] >= SMALLEST_SIZE
                 && model.size * band.scales[0] <= width.min(height) * 2.0
                 && width.min(height) >= 4.0;
-            let coarsest = model.levels[model.levels.len() - 1].pixel;
-            let pixel = Model::pixel_for(model.size).min(coarsest) * band.middle_scale();
-            passes.extend(fits.then_some(Pass {
+            passes.extend(fits.then(|| Pass {
                 target,
                 model,
                 band,
-                level: pixel.log2() as usize,
+                level: level_for(model, band.middle_scale()),
             }));
         }
     }
@@ -80,14 +82,11 @@ pub fn find_in_image(
         }
     };
 
-    let thresholds: Vec<_> = targets
-        .iter()
-        .map(|target| search.min_score.unwrap_or(default_threshold(&target.model)))
-        .collect();
     let mut scored = Vec::new();
     for pass in &passes {
         cancel.check()?;
-        let (edges, threshold) = (edges(pass.level), thresholds[pass.target]);
+        let edges = edges(pass.level);
+        let threshold = search.min_score.unwrap_or(pass.model.threshold(pass.band.middle_scale()));
         let (poses, patience) = match search.method {
             Method::Edges => pass.sweep(edges, threshold, clock),
             Method::Arg => (graph::poses(pass.model, &segments, &pass.band, clock), usize::MAX),
@@ -95,24 +94,51 @@ pub fn find_in_image(
         scored.extend(pass.try_poses(&poses, patience, edges, &search.range, threshold, clock));
     }
     let timed_out = clock.is_up();
-    let kept = distinct(scored, &targets, &thresholds, search.max_matches);
+    let kept = distinct(scored, &targets, search.max_matches, cancel)?;
 
     let matches = parallel::map(kept.len(), |index| {
         cancel.check()?;
-        let Scored { target, pose, score, details: Seen { level, reversed }, .. } = kept[index];
-        let (target, rough) = (&targets[target], Placement { pose, reversed });
+        let Scored { target, pose, score, details: Seen { level, look }, .. } = kept[index];
+        let (target, rough) = (&targets[target], Placement { pose, look });
         let (placement, error) =
             polish::polish(&pyramid, edges(level), &target.model, rough, &search.range);
-        let evidence::Explanation { coverage, pairs, scene_segments } =
-            evidence::explain(edges(level), &target.model, placement);
-        let (model, transform) = (target.index, target.transform(placement.pose));
-        Ok(Match { model, transform, score, coverage, error, pairs, scene_segments })
+        // A symmetric shape may have been turned to a better angle.
+        let (edges, model) = (edges(level), &*target.model);
+        let detail = model.level(edges.pixel / pose.scale());
+        let [before, after] =
+            [rough, placement].map(|at| evidence::score(edges, model, detail, at).0);
+        let score = (score * (after / before).max(1.0)).min(1.0);
+        Ok(evidence::explain(edges, target, placement, score, error))
     });
-    Ok(Found { matches: matches.into_iter().collect::<Result<_>>()?, timed_out })
+    let mut matches = matches.into_iter().collect::<Result<Vec<Match>>>()?;
+    matches.sort_by(|a, b| b.score.total_cmp(&a.score));
+    Ok(Found { matches, timed_out })
 }
 
-fn default_threshold(_model: &Model) -> f64 {
-    0.33
+/// What `image` shows of the model at a known pose, which is reported as it is given.
+///
+/// `transform` leads from the template to the image, and only turns, scales, shifts and mirrors.
+pub fn inspect(model: &Model, image: ImageView<u8>, transform: [[f64; 3]; 2]) -> Result<Match> {
+    let (target, pose) = Target::from_transform(model, transform)?;
+    let pyramid = Pyramid::new(image, level_for(model, pose.scale()))?;
+    ensure!(image.width().min(image.height()) >= 4, "the image must be at least 4×4 pixels");
+    let (edges, model) = (&edges_of(&pyramid, pyramid.top()), &*target.model);
+    let level = model.level(edges.pixel / pose.scale());
+    let [first, second] = Look::possible_for(model).map(|look| {
+        let placement = Placement { pose, look };
+        (evidence::score(edges, model, level, placement).0, placement)
+    });
+    let (score, placement) = if second.0 > first.0 { second } else { first };
+    let range = &PoseRange { angles: [0.0; 2], scales: [1.0; 2] };
+    let aligner = Aligner { edges, features: &level.scored, model, range, signed: false };
+    let error = aligner.step(&mut placement.clone(), 3.0).error * edges.pixel;
+    Ok(evidence::explain(edges, &target, placement, score, error))
+}
+
+/// The level of a scene's pyramid on which the model is judged at this scale.
+fn level_for(model: &Model, scale: f64) -> usize {
+    let coarsest = model.levels[model.levels.len() - 1].pixel;
+    (Model::pixel_for(model.size).min(coarsest) * scale).log2() as usize
 }
 
 fn edges_of(pyramid: &Pyramid, level: usize) -> SceneEdges {
@@ -130,7 +156,7 @@ impl Pass<'_> {
     fn sweep(&self, edges: &SceneEdges, threshold: f64, clock: Clock) -> (Vec<Pose>, usize) {
         let (scale, map) = (self.band.middle_scale(), &edges.lookup.map);
         let cell = (self.model.size * scale / tune!("CELLS", 8.0)).max(2.0 * edges.pixel);
-        let sweep = Sweep::new(&self.detail(edges, scale).sparse, &self.band, cell);
+        let sweep = Sweep::new(&self.detail(edges, scale).sparse.list, &self.band, cell);
         let span = Point::new(map.width as f64, map.height as f64) * edges.pixel;
         let [columns, rows] = [span.re, span.im].map(|side| (side / sweep.cell).ceil() as usize);
 
@@ -178,17 +204,29 @@ impl Pass<'_> {
         threshold: f64,
         clock: Clock,
     ) -> Vec<Scored<Seen>> {
-        let convincing = default_threshold(self.model);
+        let convincing = self.model.threshold(self.band.middle_scale());
         let (mut scored, mut failures) = (Vec::new(), 0);
+        // Where an instance is whole, the other poses that crowd round it need no trial.
+        let mut settled = HashSet::new();
+        let spot = self.model.size * self.band.middle_scale() / 8.0;
+        let spot_of = |pose: &Pose| {
+            [pose.centre.re, pose.centre.im].map(|value| (value / spot).floor() as i32)
+        };
         for round in poses.chunks(POSES_A_ROUND) {
-            let tasks: Vec<_> = round.chunks(POSES_A_TASK).collect();
+            let open: Vec<_> =
+                round.iter().filter(|pose| !settled.contains(&spot_of(pose))).collect();
+            let tasks: Vec<_> = open.chunks(POSES_A_TASK).collect();
             let outcomes = parallel::map(tasks.len(), |task| {
-                let attempt = |&pose| self.try_pose(pose, edges, range, threshold);
+                let attempt = |&&pose| self.try_pose(pose, edges, range, threshold);
                 tasks[task].iter().map(attempt).collect::<Vec<_>>()
             });
             for outcome in outcomes.into_iter().flatten() {
-                let succeeded = outcome.as_ref().is_some_and(|scored| scored.score >= convincing);
-                failures = if succeeded { 0 } else { failures + 1 };
+                let score = outcome.as_ref().map_or(0.0, |scored| scored.score);
+                failures = if score >= convincing { 0 } else { failures + 1 };
+                if let Some(whole) = outcome.as_ref().filter(|_| score >= WHOLE) {
+                    let [x, y] = spot_of(&whole.pose);
+                    settled.extend((0..9).map(|step| [x + step % 3 - 1, y + step / 3 - 1]));
+                }
                 scored.extend(outcome);
             }
             if failures >= patience || clock.is_up() {
@@ -205,18 +243,16 @@ impl Pass<'_> {
         range: &PoseRange,
         threshold: f64,
     ) -> Option<Scored<Seen>> {
-        let (detail, radius) = (self.detail(edges, pose.scale()), self.model.radius);
-        let rough = Aligner { edges, features: &detail.sparse, radius, range, signed: true };
+        let (detail, model) = (self.detail(edges, pose.scale()), self.model);
+        let rough = Aligner { edges, features: &detail.sparse, model, range, signed: true };
         let start = Pose { linear: range.nearest(pose.linear), ..pose };
         let cell = (self.model.size * pose.scale() / edges.pixel / 8.0).max(2.0);
-        let has_polarity = detail.sparse.iter().any(|feature| feature.signed);
-        let polarities = [false, true].into_iter().take(1 + usize::from(has_polarity));
-        let begun = polarities.map(|reversed| {
-            let mut placement = Placement { pose: start, reversed };
+        let [first, second] = Look::possible_for(model).map(|look| {
+            let mut placement = Placement { pose: start, look };
             rough.step(&mut placement, tune!("G1", 1.5) * cell);
             (rough.step(&mut placement, tune!("G2", 0.9) * cell).weight, placement)
         });
-        let (_, mut placement) = begun.reduce(|a, b| if b.0 > a.0 { b } else { a })?;
+        let (_, mut placement) = if second.0 > first.0 { second } else { first };
         rough.step(&mut placement, 2.2);
         let unsigned = Aligner { signed: false, ..rough };
         if unsigned.step(&mut placement, 2.0).weight
@@ -227,12 +263,14 @@ impl Pass<'_> {
         let fine = Aligner { features: &detail.scored, ..rough };
         fine.step(&mut placement, 2.0);
         fine.step(&mut placement, 1.5);
-        let (score, support) = evidence::score(edges, &detail.scored, placement);
-        let details = Seen { level: self.level, reversed: placement.reversed };
+        let (score, support) = evidence::score(edges, self.model, detail, placement);
+        let details = Seen { level: self.level, look: placement.look };
         (score >= threshold).then_some(Scored {
             target: self.target,
             pose: placement.pose,
             score,
+            threshold,
+            merit: score,
             support,
             details,
         })

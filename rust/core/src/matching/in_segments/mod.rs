@@ -1,26 +1,29 @@
 //! Searching line segments: poses from their end points and from a sweep, judged by pairing.
 
 mod pairing;
+mod scene;
 mod votes;
 
 use std::collections::BTreeMap;
 
-use pairing::{Pairing, Scene};
+use pairing::{FOUND_SHARE, Guess, Pairing, pair};
+use scene::Scene;
 
 use super::distinct::{Scored, distinct};
 use super::field::Field;
-use super::geometry::{Point, Pose, PoseRange, Segment, bounds, length, to_direction};
+use super::geometry::{Point, Pose, PoseRange, Segment, bounds, to_direction};
+use super::graph;
 use super::model::Model;
 use super::search::{Clock, Found, Match, Method, Search};
 use super::sweep::{Sweep, TILE};
-use super::{graph, tune};
 use crate::{Cancel, Result, ensure, parallel};
 
 const THRESHOLD: f64 = 0.3;
 const MOST_SEGMENTS: usize = 1_000_000;
-/// The sweep has this many cells to the model's size.
-const CELLS: f64 = 6.0;
-const POSES_A_ROUND: usize = 4;
+/// The sweep has this many cells to the model's size, in a sparse scene and in a dense one.
+const CELLS: [f64; 2] = [5.0, 9.0];
+/// How far off a pose may be before it is refined, as a share of the radius.
+const ROUGH_NOISE: f64 = 0.03;
 
 /// Every instance of the `models` among the segments `x1, y1, x2, y2`.
 pub fn find_in_segments(
@@ -44,34 +47,54 @@ pub fn find_in_segments(
         for band in search.range.bands() {
             cancel.check()?;
             let scene = Scene::new(&segments, model.radius * band.middle_scale());
-            let patience = 6 + segments.len() / 25;
-            let attempt = |poses: Vec<Pose>, patience| {
-                try_poses(&poses, patience, clock, |pose| scene.pair(model, pose, &search.range))
+            let places = scene.area() / (model.radius * band.middle_scale()).powi(2);
+            let patience = 3 + (segments.len() / 10).min(30 + (3.0 * places).min(1e9) as usize);
+            let attempt = |guesses: &mut dyn Iterator<Item = Guess>, patience| {
+                try_guesses(guesses, patience, clock, |guess| {
+                    pair(&scene, model, guess, &search.range)
+                })
+            };
+            let rough = |poses: Vec<Pose>, broken| {
+                poses.into_iter().map(move |pose| Guess {
+                    pose,
+                    noise: ROUGH_NOISE,
+                    slip: 1.0,
+                    broken,
+                })
             };
             let pairings = match search.method {
-                Method::Arg => attempt(graph::poses(model, &segments, &band, clock), usize::MAX),
+                Method::Arg => attempt(
+                    &mut rough(graph::poses(model, &segments, &band, clock), 0.1),
+                    usize::MAX,
+                ),
                 Method::Edges => {
-                    let mut pairings = attempt(
-                        votes::poses(model, &segments, &band, 16 + segments.len() / 3, clock),
-                        patience,
-                    );
+                    let mut pairings =
+                        attempt(&mut votes::guesses(model, &segments, &band, clock), patience);
                     // Segments that are broken, merged or cut short cast no true votes.
                     let rest = unpaired(&segments, &pairings);
-                    pairings.extend(attempt(swept_poses(model, &rest, &band, clock), patience));
+                    pairings.extend(attempt(
+                        &mut rough(swept_poses(model, &rest, &band, clock), 0.6),
+                        patience,
+                    ));
                     pairings
                 }
             };
             for pairing in pairings.into_iter().filter(|pairing| pairing.score >= threshold) {
-                let seen =
-                    model.outline.iter().filter(|f| pairing.covered[f.segment as usize] >= 0.3);
+                let seen = model
+                    .outline
+                    .list
+                    .iter()
+                    .filter(|f| pairing.covered[f.segment as usize] >= FOUND_SHARE);
                 let support = seen
-                    .step_by(model.outline.len() / 128 + 1)
+                    .step_by(model.outline.list.len() / 128 + 1)
                     .map(|f| (f.at, f.direction))
                     .collect();
                 scored.push(Scored {
                     target,
                     pose: pairing.pose,
                     score: pairing.score,
+                    threshold,
+                    merit: pairing.evidence,
                     support,
                     details: pairing,
                 });
@@ -80,7 +103,7 @@ pub fn find_in_segments(
     }
     cancel.check()?;
     let timed_out = clock.is_up();
-    let kept = distinct(scored, &targets, &vec![threshold; targets.len()], search.max_matches);
+    let kept = distinct(scored, &targets, search.max_matches, cancel)?;
     let matches = kept.into_iter().map(|Scored { target, pose, score, details, .. }| {
         let target = &targets[target];
         let lengths = target.model.segments.iter().map(|segment| segment.length);
@@ -99,21 +122,22 @@ pub fn find_in_segments(
     Ok(Found { matches: matches.collect(), timed_out })
 }
 
-/// Pairs the `poses` in order, until `patience` of them in a row have failed.
-fn try_poses(
-    poses: &[Pose],
+/// Pairs the `guesses` in order, until `patience` of them in a row have failed.
+fn try_guesses(
+    guesses: &mut dyn Iterator<Item = Guess>,
     patience: usize,
     clock: Clock,
-    pair: impl Fn(Pose) -> Option<Pairing> + Sync,
+    pair: impl Fn(Guess) -> Option<Pairing> + Sync,
 ) -> Vec<Pairing> {
     let (mut pairings, mut failures) = (Vec::new(), 0);
-    for round in poses.chunks((patience / 2).clamp(POSES_A_ROUND, 64)) {
+    while failures < patience {
+        let round: Vec<_> = guesses.take((patience - failures).min(64)).collect();
         for outcome in parallel::map(round.len(), |index| pair(round[index])) {
             let succeeded = outcome.as_ref().is_some_and(|pairing| pairing.score >= THRESHOLD);
             failures = if succeeded { 0 } else { failures + 1 };
             pairings.extend(outcome);
         }
-        if failures >= patience || clock.is_up() {
+        if round.is_empty() || clock.is_up() {
             break;
         }
     }
@@ -136,10 +160,13 @@ fn unpaired(segments: &[Segment], pairings: &[Pairing]) -> Vec<Segment> {
 /// Poses from a sweep over the tiles of the plane that hold enough segments, best first.
 fn swept_poses(model: &Model, segments: &[Segment], band: &PoseRange, clock: Clock) -> Vec<Pose> {
     let scale = band.middle_scale();
-    let features = &model.level(Model::pixel_for(model.size)).sparse;
-    let sweep = Sweep::new(features, band, model.size * scale / tune!("SCELLS", CELLS));
+    let features = &model.level(Model::pixel_for(model.size)).sparse.list;
+    let [origin, far] = bounds(segments.iter().flat_map(Segment::ends));
+    let density =
+        segments.iter().map(|s| s.length).sum::<f64>() / ((far - origin).re * (far - origin).im);
+    let cells = (2.0 * density * model.size * scale).max(CELLS[0]).min(CELLS[1]);
+    let sweep = Sweep::new(features, band, model.size * scale / cells);
     let (side, margin) = (TILE as f64 * sweep.cell, sweep.reach as f64 * sweep.cell);
-    let [origin, _] = bounds(segments.iter().flat_map(Segment::ends));
 
     let mut tiles: BTreeMap<[i64; 2], Vec<(Point, u8, f32)>> = BTreeMap::new();
     for segment in segments {
@@ -180,6 +207,6 @@ fn swept_poses(model: &Model, segments: &[Segment], band: &PoseRange, clock: Clo
     });
     let mut peaks = peaks.concat();
     peaks.sort_by_key(|peak| std::cmp::Reverse(peak.strength.to_bits()));
-    let _ = length;
+
     peaks.iter().map(|peak| peak.pose).collect()
 }

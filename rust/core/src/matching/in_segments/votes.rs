@@ -6,7 +6,8 @@
 
 use std::f64::consts::TAU;
 
-use crate::matching::geometry::{Point, Pose, PoseRange, Segment, bounds, length};
+use super::pairing::Guess;
+use crate::matching::geometry::{Point, Pose, PoseRange, Segment, bounds};
 use crate::matching::grid::{Entry, Grid};
 use crate::matching::model::Model;
 use crate::matching::search::Clock;
@@ -42,14 +43,14 @@ struct Ballot {
     loosest: f64,
 }
 
-/// The best supported poses, best first, at most `most`.
-pub fn poses(
+/// Poses, the best supported first.
+pub fn guesses(
     model: &Model,
     scene: &[Segment],
     band: &PoseRange,
-    most: usize,
     clock: Clock,
-) -> Vec<Pose> {
+) -> impl Iterator<Item = Guess> + use<> {
+    let radius = model.radius;
     let ballot = Ballot::new(model, scene, band);
     let mut support = vec![0.0f32; ballot.votes.len()];
     parallel::for_chunks(&mut support, VOTES_A_TASK, |task, support| {
@@ -57,7 +58,7 @@ pub fn poses(
             for (vote, support) in ballot.votes[task * VOTES_A_TASK..].iter().zip(support) {
                 let mut best = [0.0f32; VOTERS];
                 ballot.for_each_ally(vote, |ally, closeness| {
-                    let slot = &mut best[ally.voter as usize];
+                    let slot = &mut best[ballot.votes[ally].voter as usize];
                     *support += (closeness - *slot).max(0.0);
                     *slot = slot.max(closeness);
                 });
@@ -68,27 +69,27 @@ pub fn poses(
     order.sort_unstable_by_key(|&index| (std::cmp::Reverse(support[index].to_bits()), index));
 
     // The allies of a good vote would each give the same pose again.
-    let mut spoken_for = std::collections::HashSet::new();
-    let key = |vote: &Vote| (vote.voter, vote.centre.re.to_bits(), vote.centre.im.to_bits());
-    let mut poses = Vec::new();
-    for vote in order.into_iter().map(|index| &ballot.votes[index]) {
-        if poses.len() == most || clock.cancel.is_raised() {
-            break;
+    let mut spoken_for = vec![false; support.len()];
+    order.into_iter().filter_map(move |index| {
+        if spoken_for[index] {
+            return None;
         }
-        if !spoken_for.contains(&key(vote)) {
-            let (pose, members) = ballot.consensus(vote);
-            spoken_for.extend(members.iter().map(key));
-            poses.push(pose);
-        }
-    }
-    poses
+        let (pose, scatter, members) = ballot.consensus(index);
+        members.into_iter().for_each(|member| spoken_for[member] = true);
+        Some(Guess {
+            pose,
+            noise: tune!("VSTART", 1.4) * scatter / (radius * pose.scale()),
+            slip: 1.0,
+            broken: 0.1,
+        })
+    })
 }
 
 impl Ballot {
     fn new(model: &Model, scene: &[Segment], band: &PoseRange) -> Self {
         let voters = model.longest_segments(VOTERS);
         let radius = model.radius * band.middle_scale();
-        let noise = tune!("VNOISE", 0.035) * radius;
+        let noise = tune!("VNOISE", 0.045) * radius;
         let angles: Vec<_> = scene.iter().map(|segment| segment.half.arg()).collect();
         let mut votes = Vec::new();
         for (index, voter) in voters.iter().enumerate() {
@@ -119,7 +120,7 @@ impl Ballot {
         let [low, high] = bounds(votes.iter().map(|vote| vote.centre));
         let layers = ((band.angles[1] - band.angles[0] + 0.6) / TAU).min(1.0) * ANGLES as f64;
         let density = votes.len() as f64 / ((high.re - low.re) * (high.im - low.im) * layers);
-        let reach = (tune!("VREACH", 0.22) * radius)
+        let reach = (tune!("VREACH", 0.16) * radius)
             .min((USUAL_NEIGHBOURS / (18.0 * density)).sqrt())
             .max(0.01 * radius);
 
@@ -136,7 +137,7 @@ impl Ballot {
 
     /// Calls `visit` with each vote that fits one pose with `vote`, and how close the fit is.
     #[inline(always)]
-    fn for_each_ally(&self, vote: &Vote, mut visit: impl FnMut(&Vote, f32)) {
+    fn for_each_ally(&self, vote: &Vote, mut visit: impl FnMut(usize, f32)) {
         let own = &self.voters[vote.voter as usize];
         let (own_product, own_spread, own_size) =
             (own.half.conj() * vote.half, own.half.norm_sqr(), vote.half.norm_sqr());
@@ -144,7 +145,7 @@ impl Ballot {
         let lower = (vote.layer as usize + 2 * ANGLES - 1) / 2;
         for layer in [lower % ANGLES, (lower + 1) % ANGLES] {
             self.grid.near(vote.centre, Point::new(self.reach, self.reach), layer, |span| {
-                for ally in self.votes[span].iter().take(MOST_IN_A_ROW) {
+                for (index, ally) in span.clone().zip(&self.votes[span]).take(MOST_IN_A_ROW) {
                     let other = &self.voters[ally.voter as usize];
                     let (from, to) = (other.middle - own.middle, ally.middle - vote.middle);
                     // Least squares on the four end points, in closed form.
@@ -157,38 +158,43 @@ impl Ballot {
                         && ally.voter != vote.voter
                         && ally.middle != vote.middle
                     {
-                        visit(ally, -((error / self.loosest) as f32 + 0.003).ln());
+                        // The bits of a float rise with its logarithm.
+                        let misfit = (error / self.loosest) as f32 + 0.003;
+                        visit(
+                            index,
+                            (1.004f32.to_bits() - misfit.to_bits().min(1f32.to_bits())) as f32,
+                        );
                     }
                 }
             });
         }
     }
 
-    /// The pose of a vote and its best allies, less those that disagree with the rest.
-    fn consensus(&self, vote: &Vote) -> (Pose, Vec<Vote>) {
-        let mut best: [Option<(f32, Vote)>; VOTERS] = [None; VOTERS];
-        self.for_each_ally(vote, |ally, closeness| {
-            let slot = &mut best[ally.voter as usize];
-            if slot.is_none_or(|(closest, _)| closeness > closest) {
-                *slot = Some((closeness, *ally));
+    /// The pose of a vote and its best allies, less those that disagree with the rest; the scatter
+    /// of their end points; and the votes themselves.
+    fn consensus(&self, vote: usize) -> (Pose, f64, Vec<usize>) {
+        let mut best = [(0.0, vote); VOTERS];
+        self.for_each_ally(&self.votes[vote], |ally, closeness| {
+            let slot = &mut best[self.votes[ally].voter as usize];
+            if closeness > slot.0 {
+                *slot = (closeness, ally);
             }
         });
         let mut members: Vec<_> =
-            best.into_iter().flatten().map(|(_, ally)| ally).chain([*vote]).collect();
-        let ends = |vote: &Vote| {
-            let [start, end] = self.voters[vote.voter as usize].ends();
-            [(start, vote.middle - vote.half), (end, vote.middle + vote.half)]
+            best.iter().map(|best| best.1).filter(|&ally| ally != vote).chain([vote]).collect();
+        let ends = |&member: &usize| {
+            let Vote { voter, middle, half, .. } = self.votes[member];
+            let [start, end] = self.voters[voter as usize].ends();
+            [(start, middle - half), (end, middle + half)]
         };
         loop {
             let (pose, total) = Pose::through(&members.iter().flat_map(ends).collect::<Vec<_>>());
-            let error = |vote: &Vote| {
-                ends(vote).iter().map(|&(p, q)| length(pose.place(p) - q).powi(2)).sum::<f64>()
-            };
-            let limit = (2.5 * total / members.len() as f64).max(0.01 * self.loosest);
+            let error = |member: &usize| ends(member).map(|(p, q)| (pose.place(p) - q).norm_sqr());
             let before = members.len();
-            members.retain(|member| error(member) <= limit);
+            let limit = (2.5 * total / before as f64).max(1e-3 * self.loosest);
+            members.retain(|member| error(member).iter().sum::<f64>() <= limit);
             if members.len() == before || members.len() < 3 {
-                return (pose, members);
+                return (pose, (total / (4 * before - 4) as f64).sqrt(), members);
             }
         }
     }
