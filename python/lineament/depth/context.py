@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from lineament._batch import map_here
 from lineament._storage import Contents
-from lineament.depth.cues import CUES, EVIDENCE, cue_targets, gather_evidence
+from lineament.depth.cues import CUES, EVIDENCE, OWN_EVIDENCE, cue_targets, gather_evidence
 from lineament.depth.layers import Affine, random_layer
 from lineament.depth.maps import Shape, fill_holes
 from lineament.depth.pairs import FOLDS, Pairs, deal_folds
@@ -26,7 +26,7 @@ from lineament.depth.sources import Pixels, Source, resized
 from lineament.learn.algebra import Doubles, Floats
 
 _PATCH_UNITS = 256
-_FUSION_UNITS = 128
+_FUSION_UNITS = 256
 # Patches of one image say much the same, so each regression draws about this many from all.
 _CUE_SAMPLES = 200_000
 _FUSION_SAMPLES = 120_000
@@ -93,7 +93,7 @@ class Encoder:
             [p[random.permutation(len(p))[:count]] for p in patches], dtype=np.float32
         )
         centre = samples.mean(0, dtype=np.float64).astype(np.float32)
-        units = random_layer(samples - centre, _PATCH_UNITS, random)
+        units = random_layer(samples - centre, _PATCH_UNITS, 0.5, random)
 
         def pooled(view: View) -> Floats:
             features = view.features - centre
@@ -159,8 +159,8 @@ class ContextModel:
         expanded = self.encoder.expand(features)
         scene = self.scenes.predict(self.encoder.summarise(expanded), self.usual.shape)
         evidence = gather_evidence(self.cues.joined(*expanded), scene, self.usual, colours)
-        correction = self.fusion.joined(evidence, self.fusion_units.rectified(evidence))
-        return self.usual + scene + correction[:, :, 0]
+        units = self.fusion_units.rectified(evidence[:, :, :OWN_EVIDENCE])
+        return self.usual + scene + self.fusion.joined(evidence, units)[:, :, 0]
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         """What a file holds."""
@@ -183,7 +183,7 @@ class ContextModel:
         expanded = len(centre) + units.outputs
         axes = Affine.restore(contents, "summary_axes", expanded)
         centres = contents.array("summary_centres", (math.prod(REGIONS), axes.outputs), np.float32)
-        fusion_units = Affine.restore(contents, "fusion_units", EVIDENCE)
+        fusion_units = Affine.restore(contents, "fusion_units", OWN_EVIDENCE)
         return cls(
             contents.array("usual", grid, np.float32),
             Encoder(centre, units, Summariser(axes, centres)),
@@ -225,8 +225,9 @@ def _fit_fusion(
 ) -> tuple[Affine, Affine]:
     """From each image's (evidence, error of the coarse map): random units, and the regression."""
     evidence, errors = (np.concatenate(part) for part in zip(*samples, strict=True))
-    units = random_layer(evidence[:: 1 + len(evidence) // 2**14], _FUSION_UNITS, random)
-    features = np.hstack([evidence, units.rectified(evidence)])
+    own = evidence[:, :OWN_EVIDENCE]
+    units = random_layer(own[:: 1 + len(own) // 2**14], _FUSION_UNITS, 0.0, random)
+    features = np.hstack([evidence, units.rectified(own)])
     table = Table.of(features, errors, np.repeat(folds, [len(e) for _, e in samples]))
     weights = table.regress(table.moments().best_strength())
     return units, Affine.about(table.centre, weights[:-1, None], weights[-1])

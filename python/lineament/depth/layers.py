@@ -64,8 +64,10 @@ def principal_part(centred: Floats, count: int, whitening: float) -> NDArray[np.
     return axes * gains / np.sqrt((variances * gains**2).sum())
 
 
-def random_layer(samples: Floats, units: int, random: np.random.Generator) -> Affine:
+def random_layer(
+    samples: Floats, units: int, whitening: float, random: np.random.Generator
+) -> Affine:
     """Random directions through the samples' cloud. Rectified, they let a line fit a curve."""
     centre = samples.mean(0, dtype=np.float64).astype(np.float32)
-    axes = principal_part(samples - centre, 64, whitening=0.5)
+    axes = principal_part(samples - centre, 64, whitening)
     return Affine.about(centre, product(axes, random.standard_normal((axes.shape[1], units))), -0.5)
