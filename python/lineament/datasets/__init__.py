@@ -1,7 +1,6 @@
 """Readers of the field's formats, and generators of synthetic sets."""
 
-from lineament.datasets.boxes import read_boxes, splits
-from lineament.datasets.class_folders import read_class_folders
-from lineament.datasets.labelled import LabelledImages
+import lazy_loader
 
-__all__ = ["LabelledImages", "read_boxes", "read_class_folders", "splits"]
+# The names are listed in __init__.pyi. Loading them lazily keeps one job from importing the others.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

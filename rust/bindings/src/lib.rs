@@ -28,4 +28,8 @@ mod _core {
         runtime::{get_num_threads, set_num_threads, simd_level, simd_levels},
         svm::module as svm,
     };
+
+    #[pymodule_export]
+    #[allow(non_upper_case_globals)]
+    const __version__: &str = env!("CARGO_PKG_VERSION");
 }

@@ -1,0 +1,15 @@
+from .boxes import read_boxes as read_boxes
+from .boxes import splits as splits
+from .class_folders import read_class_folders as read_class_folders
+from .depth_pairs import DepthPairs as DepthPairs
+from .depth_pairs import read_depth_pairs as read_depth_pairs
+from .labelled import LabelledImages as LabelledImages
+from .meshes import LabelledMeshes as LabelledMeshes
+from .meshes import read_cla as read_cla
+from .meshes import read_mesh_classes as read_mesh_classes
+from .synthetic_boxes import make_signs as make_signs
+from .synthetic_depth import make_depth_pairs as make_depth_pairs
+from .synthetic_meshes import make_jointed_meshes as make_jointed_meshes
+from .synthetic_meshes import make_meshes as make_meshes
+from .synthetic_shapes import make_segment_scene as make_segment_scene
+from .synthetic_shapes import make_shape_scenes as make_shape_scenes
