@@ -93,7 +93,7 @@ class Encoder:
             [p[random.permutation(len(p))[:count]] for p in patches], dtype=np.float32
         )
         centre = samples.mean(0, dtype=np.float64).astype(np.float32)
-        units = random_layer(samples - centre, _PATCH_UNITS, 0.5, random)
+        units = random_layer(samples - centre, _PATCH_UNITS, 0.4, random)
 
         def pooled(view: View) -> Floats:
             features = view.features - centre

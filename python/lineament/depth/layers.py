@@ -20,7 +20,7 @@ class Affine:
     def about(cls, centre: NDArray[Any], weights: NDArray[Any], offset: Any = 0) -> "Affine":
         """`(x − centre) · weights + offset`."""
         bias = offset - np.einsum("i,ij", centre, weights, dtype=np.float64)
-        return cls(np.vstack([weights, bias]).astype(np.float32))
+        return cls(np.vstack([weights, bias]).astype(np.float32, order="C"))
 
     @classmethod
     def restore(
@@ -38,9 +38,7 @@ class Affine:
         return self.matrix.shape[1]
 
     def __call__(self, values: NDArray[Any]) -> Floats:
-        mapped = product(values, self.matrix[:-1])
-        mapped += self.matrix[-1]
-        return mapped
+        return product(values, self.matrix[:-1], self.matrix[-1])
 
     def joined(self, first: Floats, second: Floats) -> Floats:
         """The map of two arrays side by side, without copying them together."""
@@ -49,8 +47,7 @@ class Affine:
 
     def rectified(self, values: NDArray[Any]) -> Floats:
         """The map's positive part."""
-        mapped = self(values)
-        return np.maximum(mapped, 0, out=mapped)
+        return product(values, self.matrix[:-1], self.matrix[-1], rectify=True)
 
 
 def principal_part(centred: Floats, count: int, whitening: float) -> NDArray[np.float64]:

@@ -7,9 +7,9 @@ from functools import cached_property, reduce
 import numpy as np
 from numpy.typing import NDArray
 
+from lineament import _core
 from lineament.depth.pairs import FOLDS
-from lineament.learn.algebra import Cholesky, Doubles, Floats, gram
-from lineament.learn.irls import least_absolute
+from lineament.learn.algebra import Doubles, Floats, gram, solve
 
 STRENGTHS = (1e-4, 1e-3, 1e-2, 1e-1, 1.0, 10.0)
 
@@ -38,7 +38,7 @@ class Folds:
         scatter = total.diagonal()[:ones] - total[ones, :ones] ** 2 / total[ones, ones]
         penalties = strength * _penalties(scatter.clip(0), total[ones, ones])
         used = (total if without is None else total - self.parts[without])[: ones + 1]
-        return Cholesky(used[:, : ones + 1], penalties).solve(used[:, ones + 1 :])
+        return solve(used[:, : ones + 1], penalties, used[:, ones + 1 :])
 
     def error(self, strength: float) -> float:
         """The first target's sum of squared errors, with each fold held out in turn."""
@@ -85,7 +85,7 @@ class Table:
         scatter = np.einsum("ij,ij->j", self.features, self.features, dtype=np.float64)
         typical = max(float(np.abs(self.targets - level).mean()), 1e-3)
         penalties = _penalties(scatter, len(design)) * strength / typical
-        weights, _ = least_absolute(design, self.targets - level, penalties, 3e-3, 100)
+        weights, _ = _core.learn.least_absolute(design, self.targets - level, penalties, 3e-3, 100)
         weights[-1] += level
         return weights
 

@@ -6,20 +6,20 @@ that summary to the slowest waves of the depth map.
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lineament import _core
 from lineament._batch import map_here
 from lineament._storage import Contents
 from lineament.depth.layers import Affine, principal_part
 from lineament.depth.maps import Shape, from_waves, pool, to_waves
-from lineament.learn.algebra import Cholesky, Floats, product
+from lineament.learn.algebra import Floats, product, solve
 
 REGIONS = (8, 4)
-_AXES = 48
+_AXES = 64
 _WAVES = 150
 _MOST_EXAMPLES = 4096
 # Summaries are stored as bytes: an average one is this far from the centre along each axis.
@@ -48,8 +48,8 @@ class Summariser:
         centres = pooled.mean(0)
         deviations = (pooled - centres).reshape(-1, pooled.shape[2])
         spreads = deviations.std(0)
-        spreads += 0.01 * spreads.mean() + 1e-6
-        weights = principal_part(deviations / spreads, _AXES, whitening=0.3) / spreads[:, None]
+        spreads = np.maximum(spreads, np.median(spreads) + 1e-6)
+        weights = principal_part(deviations / spreads, _AXES, whitening=0.4) / spreads[:, None]
         axes = Affine.about(centres.mean(0), weights * _BYTE_SPREAD * weights.shape[1] ** 0.5)
         return cls(axes, axes(centres))
 
@@ -78,40 +78,35 @@ class Scenes:
         waves = np.moveaxis(to_waves(np.moveaxis(maps, 0, 2), (down, across)), 2, 0)
         targets = waves.reshape(len(maps), -1)
         kept = np.unique(np.linspace(0, len(maps) - 1, _MOST_EXAMPLES).round().astype(np.intp))
-        distances = _squared_distances(summaries, summaries[kept])
+        examples = summaries[kept]
+        distances = np.stack([_core.learn.squared_distances(examples, s) for s in summaries])
         unit = 2 / max(float(distances.mean(dtype=np.float64)), 1.0)
 
-        def solve(kernel: Floats, ridge: float, among: NDArray[np.bool_]) -> Floats:
-            system = Cholesky(kernel[np.ix_(kept[among], among)], ridge)
+        def regress(kernel: Floats, ridge: float, among: NDArray[np.bool_]) -> Floats:
+            square = kernel[kept[among]].compress(among, 1)
             amplitudes = np.zeros((len(kept), targets.shape[1]), np.float32)
-            amplitudes[among] = system.solve(targets[kept[among]])
+            amplitudes[among] = solve(square, ridge, targets[kept[among]])
             return amplitudes
 
         def held_out(setting: tuple[float, float]) -> Floats:
             kernel, predicted = np.exp(-setting[0] * unit * distances), np.empty_like(targets)
             for fold in np.unique(folds):
-                amplitudes = solve(kernel, setting[1], folds[kept] != fold)
+                amplitudes = regress(kernel, setting[1], folds[kept] != fold)
                 predicted[folds == fold] = product(kernel[folds == fold], amplitudes)
             return predicted
 
         trials = zip(map_here(held_out, _SETTINGS, "Comparing scenes"), _SETTINGS, strict=True)
         predicted, (sharpness, ridge) = min(trials, key=lambda t: ((t[0] - targets) ** 2).sum())
-        amplitudes = solve(np.exp(-sharpness * unit * distances), ridge, np.ones(len(kept), bool))
-        model = cls(summaries[kept], amplitudes.reshape(-1, down, across), sharpness * unit)
+        amplitudes = regress(np.exp(-sharpness * unit * distances), ridge, np.ones(len(kept), bool))
+        model = cls(examples, amplitudes.reshape(-1, down, across), sharpness * unit)
         by_wave = np.moveaxis(predicted.reshape(waves.shape), 0, 2)
         return model, np.moveaxis(from_waves(by_wave, grid), 2, 0)
 
     def predict(self, summary: NDArray[np.int8], grid: Shape) -> Floats:
         """The map of one image."""
-        examples, norms = self._unpacked
-        distances = norms - 2 * product(examples, summary) + _squared_norms(summary[None])
-        likeness = np.exp(-self.sharpness * distances)
+        likeness = np.exp(-self.sharpness * _core.learn.squared_distances(self.examples, summary))
         waves = product(likeness[None], self.amplitudes.reshape(len(likeness), -1))
         return from_waves(waves.reshape(self.amplitudes.shape[1:]), grid)
-
-    @cached_property
-    def _unpacked(self) -> tuple[Floats, Floats]:
-        return self.examples.astype(np.float32), _squared_norms(self.examples)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         """What a file holds."""
@@ -127,11 +122,3 @@ class Scenes:
         if amplitudes.size == 0 or sharpness < 0 or np.any(amplitudes.shape[1:] > np.array(grid)):
             raise ValueError("its scenes do not fit its grid")
         return cls(examples, amplitudes, sharpness)
-
-
-def _squared_norms(rows: NDArray[np.int8]) -> Floats:
-    return np.square(rows, dtype=np.float32).sum(1)
-
-
-def _squared_distances(rows: NDArray[np.int8], others: NDArray[np.int8]) -> Floats:
-    return _squared_norms(rows)[:, None] - 2 * product(rows, others.T) + _squared_norms(others)

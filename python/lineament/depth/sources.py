@@ -24,7 +24,9 @@ _USUAL_SIDE = 8
 _DINOV2_PATCHES = 352
 _DINOV2_LAYERS = (8, 10, 11, 12)
 # Responses below these, in each filter's own units, are noise and should not swing a logarithm.
-_FLOORS = np.array([2] * 9 + [200] * 6 + [2] * 2, np.float32)
+_FLOORS = np.array([0.6] * 9 + [60] * 6 + [0.6] * 2, np.float32)
+# The colour of a wall says little of its depth, and should count for little in a scene's likeness.
+_GAINS = np.array([1] * 15 + [0.15] * 2, np.float32)
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,9 @@ class Energies:
         for image in (pixels, resized(pixels, (height // 2, width // 2))):
             sums = _core.depth.patch_energies(image, rows, columns, self.filters)
             octaves.append(sums * np.float32(rows * columns / (image.shape[0] * image.shape[1])))
-        return _logarithms(np.concatenate(octaves, 2), self.filters)
+        logs = _logarithms(np.concatenate(octaves, 2), self.filters)
+        logs *= np.tile(_GAINS[list(self.filters)], 4)
+        return logs
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,13 @@
-//! The dense algebra under regression.
+//! Least absolute deviations, and the dense algebra under regression.
 
 #[pyo3::pymodule(submodule, name = "learn")]
 pub mod module {
-    use lineament::learn::{self, Table};
+    use lineament::learn::{self, Finish, Stopping, Table};
     use numpy::prelude::*;
     use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray2};
     use pyo3::prelude::*;
 
-    use crate::arrays::{flat, shaped};
+    use crate::arrays::{flat, from_rows, shaped};
     use crate::runtime::{run, to_python};
 
     type Matrix<'py> = Bound<'py, PyArray2<f64>>;
@@ -26,23 +26,69 @@ pub mod module {
         py: Python,
         left: PyReadonlyArray2<f32>,
         right: PyReadonlyArray2<f32>,
+        bias: PyReadonlyArray1<f32>,
+        rectify: bool,
         mut out: PyReadwriteArray2<f32>,
     ) -> PyResult<()> {
         let cost = cost(left.len(), right.shape()[1]);
         let (left, right, out) = (table(&left)?, table(&right)?, out.as_slice_mut()?);
-        run(py, cost, |cancel| learn::product(left, right, out, cancel))
+        let finish = Finish { bias: flat(&bias)?, rectify };
+        run(py, cost, |cancel| learn::product(left, right, finish, out, cancel))
     }
 
     #[pyfunction]
-    fn transposed_product<'py>(
+    fn squared_distances<'py>(
         py: Python<'py>,
-        left: PyReadonlyArray2<f32>,
-        right: PyReadonlyArray2<f32>,
+        examples: PyReadonlyArray2<i8>,
+        query: PyReadonlyArray1<i8>,
+    ) -> PyResult<Bound<'py, PyArray1<f32>>> {
+        let (examples, query) = (flat(&examples)?, flat(&query)?);
+        Ok(run(py, 0.0, |_| learn::squared_distances(examples, query))?.into_pyarray(py))
+    }
+
+    #[derive(FromPyObject)]
+    enum Numbers<'py> {
+        Singles(PyReadonlyArray2<'py, f32>),
+        Doubles(PyReadonlyArray2<'py, f64>),
+    }
+
+    #[pyfunction]
+    fn standardise<'py>(
+        py: Python<'py>,
+        rows: Numbers,
+        intercept: bool,
+        mut design: PyReadwriteArray2<f32>,
     ) -> PyResult<Matrix<'py>> {
-        let (shape, items) = ([left.shape()[1], right.shape()[1]], left.len());
-        let (left, right) = (table(&left)?, table(&right)?);
-        let work = |cancel: &_| learn::transposed_product(left, right, cancel);
-        shaped(py, run(py, cost(items, shape[1]), work)?, shape)
+        let (columns, cost) = (design.shape()[1].saturating_sub(1), cost(design.len(), 32));
+        let design = design.as_slice_mut()?;
+        let scales = match rows {
+            Numbers::Singles(rows) => {
+                let rows = flat(&rows)?;
+                run(py, cost, |_| learn::standardise(rows, columns, intercept, design))
+            }
+            Numbers::Doubles(rows) => {
+                let rows = flat(&rows)?;
+                run(py, cost, |_| learn::standardise(rows, columns, intercept, design))
+            }
+        };
+        from_rows(py, scales?)
+    }
+
+    #[pyfunction]
+    fn least_absolute<'py>(
+        py: Python<'py>,
+        design: PyReadonlyArray2<f32>,
+        targets: PyReadonlyArray1<f32>,
+        penalties: PyReadonlyArray1<f64>,
+        tolerance: f64,
+        most_steps: usize,
+    ) -> PyResult<(Bound<'py, PyArray1<f64>>, usize)> {
+        let cost = cost(design.len(), 500 + design.shape()[1]);
+        let (design, targets, penalties) = (table(&design)?, flat(&targets)?, flat(&penalties)?);
+        let stopping = Stopping { tolerance, most_steps };
+        let (weights, steps) =
+            run(py, cost, |c| learn::least_absolute(design, targets, penalties, stopping, c))?;
+        Ok((weights.into_pyarray(py), steps))
     }
 
     #[pyfunction]
@@ -59,20 +105,17 @@ pub mod module {
     // The factorisations use one thread, so the pool would only add its latency.
 
     #[pyfunction]
-    fn cholesky<'py>(py: Python<'py>, matrix: PyReadonlyArray2<f64>) -> PyResult<Matrix<'py>> {
-        let (size, matrix) = (matrix.shape()[0], flat(&matrix)?);
-        shaped(py, run(py, 0.0, |_| learn::cholesky(matrix))?, [size, size])
-    }
-
-    #[pyfunction]
     fn solve<'py>(
         py: Python<'py>,
-        factor: PyReadonlyArray2<f64>,
+        matrix: PyReadonlyArray2<f64>,
+        penalties: PyReadonlyArray1<f64>,
         sides: PyReadonlyArray2<f64>,
     ) -> PyResult<Matrix<'py>> {
-        let shape = [sides.shape()[0], factor.shape()[0]];
-        let (factor, sides) = (flat(&factor)?, flat(&sides)?);
-        shaped(py, run(py, 0.0, |_| learn::solve(factor, sides))?, shape)
+        let (size, count) = (matrix.shape()[0], sides.shape()[0]);
+        let (matrix, penalties, sides) = (flat(&matrix)?, flat(&penalties)?, flat(&sides)?);
+        let solutions =
+            run(py, 0.0, |_| learn::solve(&learn::cholesky(matrix, penalties)?, sides))?;
+        shaped(py, solutions, [count, size])
     }
 
     #[pyfunction]

@@ -8,20 +8,32 @@ use faer::{MatMut, MatRef, Par};
 
 use crate::{Error, Result, ensure};
 
-/// The factor of a positive definite matrix, in the form that [`solve`] takes.
-pub fn cholesky(matrix: &[f64]) -> Result<Vec<f64>> {
+/// The factor of a positive semi-definite `matrix + diag(ridge)`, in the form that [`solve`] takes.
+///
+/// Products in single precision leave a singular matrix slightly indefinite, so the diagonal is
+/// raised by the least power of ten, from one part in 10⁷, that lets the factorisation succeed.
+pub fn cholesky(matrix: &[f64], ridge: &[f64]) -> Result<Vec<f64>> {
     let size = side(matrix)?;
-    let mut factor = matrix.to_vec();
+    ensure!(ridge.len() == size, "give one ridge for each row");
     let needed = llt::factor::cholesky_in_place_scratch::<f64>(size, Par::Seq, Default::default());
-    llt::factor::cholesky_in_place(
-        MatMut::from_column_major_slice_mut(&mut factor, size, size),
-        Default::default(),
-        Par::Seq,
-        MemStack::new(&mut MemBuffer::new(needed)),
-        Default::default(),
-    )
-    .map_err(|_| Error::Invalid("the matrix is not positive definite".into()))?;
-    Ok(factor)
+    for power in -7..0 {
+        let mut factor = matrix.to_vec();
+        for (entry, ridge) in factor.iter_mut().step_by(size + 1).zip(ridge) {
+            let damped = *entry + ridge;
+            *entry = if damped == 0.0 { 1.0 } else { damped * (1.0 + 10f64.powi(power)) };
+        }
+        let outcome = llt::factor::cholesky_in_place(
+            MatMut::from_column_major_slice_mut(&mut factor, size, size),
+            Default::default(),
+            Par::Seq,
+            MemStack::new(&mut MemBuffer::new(needed)),
+            Default::default(),
+        );
+        if outcome.is_ok() {
+            return Ok(factor);
+        }
+    }
+    Err(Error::Invalid("the numbers are too large to regress on: scale them down".into()))
 }
 
 /// The solution for each right-hand side, one after another, given a factor from [`cholesky`].

@@ -1,7 +1,12 @@
-//! The dense algebra under regression. Unlike a BLAS, it answers alike on any number of threads.
+//! Least absolute deviations, and the dense algebra under regression. Unlike a BLAS, it answers
+//! alike on any number of threads.
 
 mod factors;
+mod irls;
 mod products;
+mod standardise;
 
 pub use factors::{cholesky, eigen, solve};
-pub use products::{Table, gram, product, transposed_product};
+pub use irls::{Stopping, least_absolute};
+pub use products::{Finish, Table, gram, product, squared_distances};
+pub use standardise::standardise;

@@ -5,10 +5,12 @@ use std::ops::Range;
 use faer::linalg::matmul::triangular::BlockStructure::{Rectangular, TriangularLower};
 use faer::linalg::matmul::{matmul, triangular};
 use faer::{Accum, MatMut, MatRef, Par};
+use fearless_simd::{Simd, dispatch};
+use fearless_simd_macros::simd;
 
 use crate::{Cancel, Result, ensure, parallel};
 
-/// Rows that are weighted and multiplied while they are in the cache.
+/// Rows that are multiplied while they are in the cache.
 const BLOCK_ROWS: usize = 256;
 /// The same for the Gram matrix, whose running sum is read and written once for each block.
 const GRAM_ROWS: usize = 1024;
@@ -32,30 +34,95 @@ impl<'a> Table<'a> {
         Ok(Self { values, rows: values.len() / columns, columns })
     }
 
+    /// How many rows it has.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// How many columns it has.
+    pub fn columns(&self) -> usize {
+        self.columns
+    }
+
     fn matrix(&self, rows: Range<usize>) -> MatRef<'a, f32> {
         let values = &self.values[rows.start * self.columns..rows.end * self.columns];
         MatRef::from_row_major_slice(values, rows.len(), self.columns)
     }
 }
 
+/// What is done to each row of a product while it is in the cache.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Finish<'a> {
+    /// Added to the row, unless it is empty.
+    pub bias: &'a [f32],
+    /// Whether what is negative after adding the bias becomes zero.
+    pub rectify: bool,
+}
+
 /// Writes `left · right` to `out`, row-major.
-pub fn product(left: Table, right: Table, out: &mut [f32], cancel: &Cancel) -> Result<()> {
+pub fn product(
+    left: Table,
+    right: Table,
+    finish: Finish,
+    out: &mut [f32],
+    cancel: &Cancel,
+) -> Result<()> {
     ensure!(left.columns == right.rows, "{} columns meet {} rows", left.columns, right.rows);
     ensure!(out.len() == left.rows * right.columns, "the output has the wrong size");
+    ensure!([0, right.columns].contains(&finish.bias.len()), "the bias has the wrong size");
+    let floor = if finish.rectify { 0.0 } else { f32::NEG_INFINITY };
     parallel::for_chunks(out, BLOCK_ROWS * right.columns, |block, out| {
-        if !cancel.is_raised() {
-            let (start, rows) = (block * BLOCK_ROWS, out.len() / right.columns);
-            multiply(out, left.matrix(start..start + rows), right.matrix(0..right.rows));
+        if cancel.is_raised() {
+            return;
+        }
+        let (start, rows) = (block * BLOCK_ROWS, out.len() / right.columns);
+        multiply(out, left.matrix(start..start + rows), right.matrix(0..right.rows));
+        if !finish.bias.is_empty() {
+            dispatch!(crate::simd::level(), simd => add_bias(simd, out, finish.bias, floor));
         }
     });
     cancel.check()
 }
 
-/// `leftᵀ · right`, row-major.
-pub fn transposed_product(left: Table, right: Table, cancel: &Cancel) -> Result<Vec<f64>> {
-    ensure!(left.rows == right.rows, "{} rows meet {} rows", left.rows, right.rows);
-    sum_over_rows(left.rows, left.columns * right.columns, cancel, &|rows, sum| {
-        multiply(sum, left.matrix(rows.clone()).transpose(), right.matrix(rows));
+#[simd]
+fn add_bias<S: Simd>(_: S, rows: &mut [f32], bias: &[f32], floor: f32) {
+    for row in rows.chunks_exact_mut(bias.len()) {
+        row.iter_mut().zip(bias).for_each(|(value, bias)| *value = (*value + bias).max(floor));
+    }
+}
+
+/// The squared distance from `query` to each row of `examples`, which are as long as it is.
+pub fn squared_distances(examples: &[i8], query: &[i8]) -> Result<Vec<f32>> {
+    ensure!(
+        (1..=1 << 15).contains(&query.len()) && examples.len().is_multiple_of(query.len()),
+        "the examples must be rows as long as the query, of 1 to 32,768 numbers"
+    );
+    Ok(dispatch!(crate::simd::level(), simd => byte_distances(simd, examples, query)))
+}
+
+#[simd]
+fn byte_distances<S: Simd>(_: S, examples: &[i8], query: &[i8]) -> Vec<f32> {
+    let mut distances = vec![0.0; examples.len() / query.len()];
+    for (distance, example) in distances.iter_mut().zip(examples.chunks_exact(query.len())) {
+        let mut total = 0;
+        for (&a, &b) in example.iter().zip(query) {
+            let step = i32::from(i16::from(a) - i16::from(b));
+            total += step * step;
+        }
+        *distance = total as f32;
+    }
+    distances
+}
+
+/// `tableᵀ · vector`, for a number in `vector` for each row.
+pub(super) fn transposed_product(
+    table: Table,
+    vector: &[f32],
+    cancel: &Cancel,
+) -> Result<Vec<f64>> {
+    let vector = Table::new(vector, 1)?;
+    sum_over_rows(table.rows, table.columns, cancel, &|rows, sum| {
+        multiply(sum, table.matrix(rows.clone()).transpose(), vector.matrix(rows));
     })
 }
 
@@ -65,6 +132,7 @@ pub fn gram(table: Table, weights: &[f32], cancel: &Cancel) -> Result<Vec<f64>> 
     let size = table.columns;
     let mut gram = sum_over_rows(table.rows, size * size, cancel, &|rows, sum| {
         let blocks = table.values[rows.start * size..].chunks(GRAM_ROWS * size);
+        let blocks = blocks.take_while(|_| !cancel.is_raised());
         let mut scaled = Vec::with_capacity(GRAM_ROWS.min(rows.len()) * size);
         for (block, weights) in blocks.zip(weights[rows].chunks(GRAM_ROWS)) {
             scaled.clear();
@@ -117,7 +185,7 @@ fn sum_over_rows(rows: usize, length: usize, cancel: &Cancel, term: Term) -> Res
             total.iter_mut().zip(term).for_each(|(total, part)| *total += f64::from(part));
         }
     }
-    Ok(total)
+    cancel.check().map(|()| total)
 }
 
 #[cfg(test)]
