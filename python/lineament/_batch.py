@@ -4,6 +4,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -54,7 +55,9 @@ def _on_joblib(
     # Not every back end can stream its answers, so rounds bound the memory.
     remaining = iter(items)
     while batch := list(islice(remaining, _ITEMS_A_ROUND)):
-        yield from joblib.Parallel(n_jobs=-1)(joblib.delayed(work)(item) for item in batch)
+        # Dask would scatter a large argument to one worker, and lose it if that worker died.
+        calls = (joblib.delayed(partial(work, item))() for item in batch)
+        yield from joblib.Parallel(n_jobs=-1)(calls)
 
 
 def _on_threads(
