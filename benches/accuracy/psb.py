@@ -10,7 +10,7 @@ from harness import data
 
 from lineament.datasets.meshes import read_mesh_classes
 from lineament.datasets.synthetic_meshes import random_rotation
-from lineament.mesh import Mesh, MeshIndex, read_mesh, retrieval_scores
+from lineament.mesh import Mesh, MeshIndex, find_duplicates, read_mesh, retrieval_scores
 
 
 def report(name: str, distances: np.ndarray, labels: list[str]) -> None:
@@ -70,15 +70,14 @@ def main(arguments: list[str]) -> None:
             )
     if "copies" in parts:
         changes = [[posed], [posed, shuffled], [subdivided, shuffled, posed]]
-        missed = []
-        for row, path in enumerate(psb.paths):
-            copy = read_mesh(path)
+        groups = [{one.name for one in group} for group in find_duplicates(index)]
+        first, twin = 0, 0
+        for row, name in enumerate(index.names):
+            copy = read_mesh(name)
             for change in changes[row % 3]:
                 copy = change(copy, random)
-            if (hit := index.query(copy, k=1)[0]).row != row:
-                missed.append(f"{path.stem} as {hit.path.stem}")
-        print(
-            f"\nCopies that find their original first: {1 - len(missed) / len(psb):.1%}",
-            *missed,
-            sep="\n",
-        )
+            found = index.query(copy, k=1)[0].name
+            first += found == name
+            twin += found != name and any({found, name} <= group for group in groups)
+        print(f"\nOf {len(psb)} changed copies, {first} find their original first, and {twin} find")
+        print(f"a duplicate of it: the set itself holds {len(groups)} groups of equal shapes.")

@@ -11,7 +11,7 @@ from lineament._files import expand_folders, write_json
 from lineament._storage import load_as
 from lineament.cli.common import PATH, Report, clustered, protect_inputs, reports, table
 from lineament.datasets.meshes import label_meshes, read_mesh_classes
-from lineament.mesh import MeshIndex, align, find_duplicates, read_mesh, retrieval_scores
+from lineament.mesh import MeshIndex, align, find_duplicates, retrieval_scores
 from lineament.mesh.geometry import MESH_SUFFIXES
 from lineament.mesh.methods import METHODS
 
@@ -172,8 +172,7 @@ def align_command(
     lineament mesh align scan.ply part.stl --draw aligned.png
     """
     protect_inputs([output, draw], [source, target])
-    moving, fixed = read_mesh(source), read_mesh(target)
-    found = align(moving, fixed, scale=scale, mirror=mirror)
+    found = align(source, target, scale=scale, mirror=mirror)
     data = asdict(found) | {"scale": found.scale, "mirrored": found.mirrored}
     if output is not None:
         write_json(output, data)
@@ -181,7 +180,7 @@ def align_command(
         from lineament.mesh.pictures import draw_alignment
         from lineament.pictures import save_picture
 
-        save_picture(draw_alignment(moving, fixed, found), draw)
+        save_picture(draw_alignment(source, target, found), draw)
     matrix = [" ".join(f"{value:17.10g}" for value in row) for row in found.T_target_source]
     summary = (
         f"residual {found.rmse:.4g} (RMS), overlap {found.overlap:.0%}, scale {found.scale:.6g}"

@@ -54,7 +54,7 @@ def _tube_faces(rings: int, sides: int) -> NDArray[np.int64]:
     )
 
 
-def _lathe(radii: ArrayLike, heights: ArrayLike, sides: int = 16, outline: ArrayLike = 1) -> Part:
+def _lathe(radii: Any, heights: Any, sides: int = 16, outline: ArrayLike = 1) -> Part:
     """A profile swept round the z axis, with its radius times `outline` at each step."""
     turns = (np.arange(sides) + 0.5) * 2 * np.pi / sides
     rings = np.outer(radii, np.exp(1j * turns) * np.asarray(outline))

@@ -61,7 +61,8 @@ class _Scene:
         if not self.tree.get("scenes"):
             return [(mesh, np.eye(4)) for mesh in range(len(self.tree.get("meshes", ())))]
         roots = self.tree["scenes"][self.tree.get("scene", 0)].get("nodes", ())
-        waiting, seen, placed = [(root, np.eye(4)) for root in roots[::-1]], set(), []
+        waiting, seen = [(root, np.eye(4)) for root in roots[::-1]], set()
+        placed: list[tuple[int, NDArray[np.float64]]] = []
         while waiting:
             number, parent = waiting.pop()
             if number in seen:

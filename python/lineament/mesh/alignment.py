@@ -64,7 +64,7 @@ class Shape:
         centre, extent, area, covariance = _core.mesh.measure(*mesh)
         spread = float(np.trace(covariance)) ** 0.5
         self.centre, self.radius = np.array(centre), extent * spread
-        points, normals = _core.mesh.sample(*mesh, _SAMPLES)
+        points, normals = _core.mesh.sample(mesh.vertices, mesh.faces, _SAMPLES)
         order = np.random.default_rng(0).permutation(len(points))
         self.points, self.normals = points[order] / spread, normals[order]
         self.reach = 1.5 * (area / _SAMPLES) ** 0.5 / spread
@@ -188,7 +188,9 @@ def _on_same_vertices(
 
 def _judge(source: Shape, target: Shape, pose: Reals) -> tuple[float, Alignment]:
     there = target.distances(source.points[:_PROBES], pose[None])[0]
-    back = source.distances(target.points[:_PROBES], np.linalg.inv(pose)[None])[0]
+    back = source.distances(target.points[:_PROBES], np.linalg.inv(pose).astype(np.float64)[None])[
+        0
+    ]
     back *= np.linalg.norm(pose[:3, 0])
     transform = np.eye(4)
     transform[:3, :3] = pose[:3, :3] * target.radius / source.radius

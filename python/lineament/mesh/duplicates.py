@@ -1,23 +1,25 @@
 """Groups of meshes that are the same shape."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from lineament import _core
 from lineament._batch import map_here
 from lineament._checks import as_real
 from lineament._progress import track
 from lineament.mesh.alignment import Alignment, Shape, fit
 from lineament.mesh.catalogue import list_meshes
-from lineament.mesh.geometry import MeshLike
+from lineament.mesh.geometry import MeshLike, as_mesh
 from lineament.mesh.index import MeshIndex
 from lineament.mesh.methods.base import take
 from lineament.mesh.methods.views import Views
 
 # Descriptors farther apart than this, plus the tolerance, are not worth aligning.
-_SUSPECT = 0.01
+_SUSPECT = 0.003
 
 
 @dataclass(frozen=True)
@@ -43,13 +45,18 @@ def find_duplicates(meshes: Any, tolerance: float = 0.01) -> list[list[Duplicate
     tolerance = as_real(tolerance, "tolerance", 0, 0.2)
     index, sources = _index_and_sources(meshes)
     names, descriptors = index.names, index._catalogue.descriptors
+    proportions = cache(lambda row: _proportions(sources[row]))
     groups, free = [], np.ones(len(index), bool)
     for first in track(range(len(index)), "comparing"):
         if not free[first]:
             continue
         free[first] = False
         rows, cues = Views().cues(take(descriptors, [first]), descriptors, 1)
-        suspects = rows[free[rows] & (cues[:, 0] < _SUSPECT + tolerance)].tolist()
+        suspects = [
+            row
+            for row in rows[free[rows] & (cues[:, 0] < _SUSPECT + tolerance)].tolist()
+            if np.abs(proportions(row) - proportions(first)).max() < 1e-4 + tolerance / 2
+        ]
         if not suspects:
             continue
         original, group = Shape(sources[first]), [Duplicate(names[first], False, 1.0, 0.0)]
@@ -71,6 +78,12 @@ def _index_and_sources(meshes: Any) -> tuple[MeshIndex, list[MeshLike]]:
     if meshes.method != "views" or None in meshes.paths:
         raise ValueError('this needs an index of files by method "views": or give the meshes')
     return meshes, meshes.paths
+
+
+def _proportions(mesh: MeshLike) -> NDArray[np.float64]:
+    """The spreads along the principal axes, in radii: quick to compare, and equal for a copy."""
+    variances = np.linalg.eigvalsh(_core.mesh.measure(*as_mesh(mesh))[3]).clip(0)
+    return np.sqrt(variances / variances.sum())
 
 
 def _best_fit(original: Shape, mesh: MeshLike) -> Alignment:

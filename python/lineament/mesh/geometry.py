@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lineament import _core
-from lineament._checks import as_array, as_integer
+from lineament._checks import as_array, as_integer, as_numbers
 from lineament._files import PathLike
 
 MESH_SUFFIXES = frozenset({".glb", ".obj", ".off", ".ply", ".stl"})
@@ -100,10 +100,14 @@ def as_mesh(mesh: MeshLike) -> Mesh:
 
 def as_points(values: ArrayLike, name: str, width: int | None = 3) -> NDArray[np.float64]:
     """At least one finite row of `width` coordinates."""
-    points = as_array(values, name, (None, width), np.float64)
-    if not 0 < len(points) <= MOST_POINTS or points.size == 0:
-        found = f"has {len(points):,} points" if points.size else "is empty"
-        raise ValueError(f"{name} {found}: give from 1 to {MOST_POINTS:,} points")
-    if max(points.max(), -points.min()) > _LARGEST_COORDINATE:
+    points = as_numbers(values, name)
+    if points.size == 0:
+        raise ValueError(f"{name} is empty: give at least one point")
+    # The extremes show NaN and infinity too, so the usual case needs no other pass.
+    usual = points.ndim == 2 and width in (None, points.shape[1])
+    if not (usual and max(float(points.max()), -float(points.min())) <= _LARGEST_COORDINATE):
+        as_array(points, name, (None, width), np.float64)
         raise ValueError(f"{name} has coordinates beyond {_LARGEST_COORDINATE:g}: scale them down")
-    return points
+    if len(points) > MOST_POINTS:
+        raise ValueError(f"{name} has over {MOST_POINTS:,} points: pass a sample of them")
+    return np.require(points, np.float64, ["C", "A", "E"])

@@ -4,7 +4,8 @@ import os
 import threading
 import time
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -24,6 +25,7 @@ from lineament.mesh.methods.base import take
 
 MOST_TABLE_ROWS = 20_000
 _CHECKPOINT_SECONDS = 2.0
+_QUICK_TO_SAVE = 5_000
 # Updates take turns. The lock is not the index's own, which must pickle.
 _UPDATING = threading.Lock()
 
@@ -174,19 +176,17 @@ class MeshIndex(Storable):
             if entry.file
         }
         rows = {entry: known[entry[1:]] for entry in listed if entry[1:] in known}
-        skipped, due = {}, time.monotonic() + _CHECKPOINT_SECONDS
-        for entry, answer in self._described({e: m for e, m in listed.items() if e not in rows}):
-            if isinstance(answer, str):
-                skipped[entry.name] = answer
-                warnings.warn(f"skipped {entry.name}: {answer}", stacklevel=3)
-            else:
-                rows[entry] = answer
-            if checkpoint and (start := time.monotonic()) > due:
-                draft = MeshIndex(self.method)
-                draft._catalogue = Catalogue.of(list(rows.items()), METHODS[self.method])
-                draft.save(checkpoint)
-                # Saving takes at most a twentieth of the time, however large the index grows.
-                due = time.monotonic() + max(_CHECKPOINT_SECONDS, 20 * (time.monotonic() - start))
+        skipped = {}
+        with _saving(self.method, rows, checkpoint) as save_if_due:
+            for entry, answer in self._described(
+                {e: m for e, m in listed.items() if e not in rows}
+            ):
+                if isinstance(answer, str):
+                    skipped[entry.name] = answer
+                    warnings.warn(f"skipped {entry.name}: {answer}", stacklevel=3)
+                else:
+                    rows[entry] = answer
+                save_if_due()
         if skipped and not rows:
             raise ValueError(f"no mesh could be indexed: {next(iter(skipped.values()))}")
         self._merge(list(listed), rows)
@@ -221,6 +221,30 @@ class MeshIndex(Storable):
         index = cls(contents.settings["method"])
         index._catalogue = Catalogue.from_contents(contents, METHODS[index.method])
         return index
+
+
+@contextmanager
+def _saving(
+    method: str, rows: dict[Entry, Descriptors], checkpoint: "PathLike | None"
+) -> Iterator[Callable[[], None]]:
+    """Saves the growing `rows` now and then, and on Ctrl-C if that is quick."""
+    due = time.monotonic() + _CHECKPOINT_SECONDS
+
+    def save(now: bool = False) -> None:
+        nonlocal due
+        if checkpoint and rows and ((start := time.monotonic()) > due or now):
+            draft = MeshIndex(method)
+            draft._catalogue = Catalogue.of(list(rows.items()), METHODS[method])
+            draft.save(checkpoint)
+            # Saving takes at most a twentieth of the time, however large the index grows.
+            due = time.monotonic() + max(_CHECKPOINT_SECONDS, 20 * (time.monotonic() - start))
+
+    try:
+        yield save
+    except KeyboardInterrupt:
+        if len(rows) <= _QUICK_TO_SAVE:
+            save(now=True)
+        raise
 
 
 def _describe(method: str, source: MeshLike) -> Descriptors:

@@ -30,12 +30,13 @@ _CAMERA = cameras_towards(np.array([[0.55, -0.75, 0.45]]))[0]
 def draw_mesh(mesh: MeshLike, size: int = 160, colour: Colour = TARGET) -> Image.Image:
     """A shaded view from a corner of the mesh's own axes, so that like shapes look alike."""
     mesh, pixels = as_mesh(mesh), 2 * as_integer(size, "size", 2, 2048)
-    frame, points = np.array(_core.mesh.frames(*mesh)[1]), _core.mesh.sample(*mesh, 4096)[0]
+    frame = np.array(_core.mesh.frames(*mesh)[1])
+    points = _core.mesh.sample(mesh.vertices, mesh.faces, 4096)[0]
     # The longest axis points up and the shortest faces us, each with its heavier end fixed.
     frame = frame[np.argsort((points @ frame.T).std(axis=0))[[1, 0, 2]]]
     frame *= np.where(np.sum((points @ frame.T) ** 3, axis=0) < 0, -1, 1)[:, None]
     frame[0] *= np.sign(np.linalg.det(frame))
-    depth = _core.mesh.render(*mesh, (_CAMERA @ frame)[None], pixels)[0]
+    depth = _core.mesh.render(mesh.vertices, mesh.faces, (_CAMERA @ frame)[None], pixels)[0]
     down, right = np.gradient(depth * pixels)
     light = (0.8 + 0.35 * right + 0.5 * down) / np.sqrt(1 + right**2 + down**2)
     shade = (0.3 + 0.8 * light.clip(0, 1)) * (0.75 + 0.5 * depth)

@@ -65,12 +65,15 @@ def _spiral_half(count: int) -> NDArray[np.float64]:
 
 
 def _geodesic_half(frequency: int) -> NDArray[np.float64]:
-    """One of each opposite pair of points that cut an icosahedron's edges into `frequency`."""
+    """One of each opposite pair of points that cut an icosahedron's edges into `frequency`,
+    from the highest down.
+    """
     signs = product((-1, 1), (-1, 1), range(3))
     corners = [np.roll((0, a, b * _GOLDEN), shift) for a, b, shift in signs]
     faces = [f for f in combinations(corners, 3) if all(a @ b > 0 for a, b in combinations(f, 2))]
     steps = range(frequency + 1)
     shares = np.array([(i, j, frequency - i - j) for i in steps for j in steps[: len(steps) - i]])
     points = (shares @ np.array(faces)).reshape(-1, 3)
-    _, firsts = np.unique(points.round(6)[:, ::-1] + 0.0, axis=0, return_index=True)
+    points /= np.linalg.norm(points, axis=1, keepdims=True)
+    _, firsts = np.unique(points.round(9)[:, ::-1] + 0.0, axis=0, return_index=True)
     return points[firsts[::-1][: len(firsts) // 2]]

@@ -23,9 +23,10 @@ def canonical_views(mesh: Mesh) -> NDArray[np.float32]:
     frame = np.array(_core.mesh.frames(*mesh)[0])
     covariance = _core.mesh.measure(*mesh)[3]
     frame = frame[np.argsort(-np.sum(frame @ covariance * frame, axis=1), kind="stable")]
-    # The cameras are symmetric about each plane of axes, but for the roll of the two at the poles.
-    cameras = view_cameras(VIEWS)[::2] @ frame
-    return _core.mesh.render(mesh.vertices, mesh.faces, cameras, PIXELS)
+    views = _core.mesh.render(mesh.vertices, mesh.faces, view_cameras(VIEWS)[::2] @ frame, PIXELS)
+    # Flipping an axis mirrors all views alike, except the two at the poles, which have no up.
+    views[:2] = (views[:2] + views[:2, ::-1, ::-1]) / 2
+    return views
 
 
 def embed_views(views: NDArray[np.float32]) -> NDArray[np.float64]:
@@ -44,7 +45,8 @@ def align_embeddings(
     """The best transform by ICP from the 8 choices of signs, and its mean point distance."""
     # A fifth of the points picks the signs, and all of them finish the fit.
     settings = 8, False, False, 1e-3
-    tries = _core.mesh.icp(source[::5].copy(), target, None, _SIGN_CHOICES, False, settings)
+    fifth = source[np.argsort(np.linalg.norm(source, axis=1))[::5]]
+    tries = _core.mesh.icp(fifth, target, None, _SIGN_CHOICES, False, settings)
     start = np.array([min(tries, key=lambda found: found[1])[0]])
     (best,) = _core.mesh.icp(source, target, None, start, False, settings)
     return np.array(best[0]), best[1]

@@ -1,6 +1,5 @@
 """The default method: depth views, normals and distances along the surface, then re-ranking."""
 
-from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -17,7 +16,7 @@ _SHORTLIST = (4096, 1024)
 
 
 class Views(Method):
-    """See docs/methods/mesh.md."""
+    """A rigid and an intrinsic cue from the core's descriptor, fused and re-ranked."""
 
     fields: ClassVar = {"codes": ((5568,), np.int8), "sketches": ((528,), np.int8)}
 
@@ -49,17 +48,13 @@ class Views(Method):
                 _core.mesh.distance_table(index["codes"][chosen], index["sketches"][chosen])
             )
 
-        return rows, _ranked(fuse(cues), between, rerank)
+        return rows, rerank_nearest(fuse(cues), between) if rerank else fuse(cues)
 
     def table(self, index: Descriptors, rerank: bool) -> NDArray[np.float64]:
-        plain = fuse(_core.mesh.distance_table(index["codes"], index["sketches"]))
-        rows = track(plain, "re-ranking")
-        return np.array([_ranked(row, lambda i: plain[np.ix_(i, i)], rerank) for row in rows])
-
-
-def _ranked(
-    distances: NDArray[np.float64],
-    between: Callable[[NDArray[np.intp]], NDArray[np.float64]],
-    rerank: bool,
-) -> NDArray[np.float64]:
-    return rerank_nearest(distances, between) if rerank else distances
+        cues = _core.mesh.distance_table(index["codes"], index["sketches"])
+        table = np.empty(cues.shape[:2])
+        for row in track(range(len(table)), "ranking"):
+            table[row] = fuse(cues[row])
+            if rerank:
+                table[row] = rerank_nearest(table[row], lambda some: fuse(cues[np.ix_(some, some)]))
+        return table

@@ -18,7 +18,7 @@ pub fn modified_hausdorff(
     let (&[rows, width], others) = (a.shape(), b.shape()[0]) else { unreachable!() };
     let (a, b) = (flat(&a)?, flat(&b)?);
     let all_pairs = a.len() as f64 * others as f64 * 6e-5;
-    let time = if width > 3 { all_pairs } else { all_pairs.min((rows + others) as f64 * 0.2) };
+    let time = if width > 3 { all_pairs } else { (rows + others) as f64 * 0.1 };
     run(py, time, |cancel| mesh::modified_hausdorff(a, b, width, cancel))
 }
 
@@ -56,7 +56,8 @@ pub fn icp(
     let small = (starts.len() * source.len()).max(target.len()) < 2000;
     let time = if small { alone(work) } else { work + target.len() as f64 };
     run(py, time, |cancel| {
-        let (source, target) = parallel::join(|| Source::new(source), || Target::new(target));
+        let (source, target) =
+            parallel::join(|| Source::new(source, cancel), || Target::new(target, cancel));
         let (source, target) = match (to_plane, normals) {
             (false, _) => (source?, target?),
             (true, Some(normals)) => (source?, target?.with_normals(normals)?),
@@ -84,7 +85,7 @@ pub fn surface_distances<'py>(
     let (points, samples) = (rows(&points)?, rows(&samples)?);
     let normals = normals.as_ref().map(rows).transpose()?;
     let distances = run(py, (points.len() + samples.len()) as f64 * 0.2, |cancel| {
-        let target = Target::new(samples)?;
+        let target = Target::new(samples, cancel)?;
         let target =
             if let Some(normals) = normals { target.with_normals(normals)? } else { target };
         target.distances(points, reach, cancel)

@@ -7,7 +7,7 @@ use super::Point;
 use super::tree::{Cloud, LANES, Nearest, Packet, Tree, load};
 use crate::{Cancel, Result, ensure, parallel};
 
-/// Up to this many pairs of points, trying them all beats building two trees.
+/// Up to this many pairs of points, sweeping along one axis beats building two trees.
 const FEW_PAIRS: usize = 1 << 20;
 const PACKETS_A_TASK: usize = 128;
 
@@ -21,9 +21,11 @@ pub fn modified_hausdorff(a: &[f64], b: &[f64], dimensions: usize, cancel: &Canc
     );
     let pairs = (a.len() / dimensions).saturating_mul(b.len() / dimensions);
     let means = if dimensions > 3 || pairs <= FEW_PAIRS {
-        dispatch!(crate::simd::level(), simd => all_pairs(simd, a, b, dimensions, cancel))
+        let axis = widest_axis(a, dimensions);
+        let [a, b] = [a, b].map(|rows| sorted(rows, dimensions, axis));
+        [(&a, &b), (&b, &a)].map(|(from, to)| swept_mean(from, to, dimensions, cancel))
     } else {
-        let tree = |rows: &[f64]| Tree::new(rows.chunks_exact(dimensions).map(padded));
+        let tree = |rows: &[f64]| Tree::new(rows.chunks_exact(dimensions).map(padded), cancel);
         let (a, b) = parallel::join(|| tree(a), || tree(b));
         [mean_distance(&a.cloud, &b, cancel), mean_distance(&b.cloud, &a, cancel)]
     };
@@ -59,41 +61,89 @@ fn distance_sum<S: Simd>(simd: S, from: &[Packet], points: usize, to: &Tree, sto
     sum
 }
 
-#[simd]
-fn all_pairs<S: Simd>(simd: S, a: &[f64], b: &[f64], width: usize, cancel: &Cancel) -> [f64; 2] {
-    const ROWS: usize = 4;
-    let (a_count, b_count) = (a.len() / width, b.len() / width);
-    // Copies of the last point fill both sets up, and change no least distance.
-    let columns: Vec<[f64; LANES]> = (0..b_count.div_ceil(LANES) * width)
-        .map(|i| (i / width * LANES, i % width))
-        .map(|(row, axis)| std::array::from_fn(|i| b[(row + i).min(b_count - 1) * width + axis]))
-        .collect();
-    let mut from_b = vec![[f64::INFINITY; LANES]; b_count.div_ceil(LANES)];
-    let (mut rows, mut a_sum) = (vec![[0.0; ROWS]; width], 0.0);
-    for first in (0..a_count).step_by(ROWS).take_while(|_| !cancel.is_raised()) {
-        for (axis, row) in rows.iter_mut().enumerate() {
-            *row = std::array::from_fn(|i| a[(first + i).min(a_count - 1) * width + axis]);
-        }
-        let mut from_a = [f64x8::splat(simd, f64::INFINITY); ROWS];
-        for (group, least) in columns.chunks_exact(width).zip(&mut from_b) {
-            let mut squares = [f64x8::splat(simd, 0.0); ROWS];
-            for (column, row) in group.iter().zip(&rows) {
-                for i in 0..ROWS {
-                    let gap = f64x8::load_array_ref(simd, column) - row[i];
-                    squares[i] = gap.mul_add(gap, squares[i]);
-                }
-            }
-            let mut nearest = f64x8::load_array_ref(simd, least);
-            for i in 0..ROWS {
-                from_a[i] = from_a[i].min(squares[i]);
-                nearest = nearest.min(squares[i]);
-            }
-            nearest.store_array(least);
-        }
-        for squares in from_a.iter().take(a_count - first) {
-            a_sum += squares.reduce_min().sqrt();
-        }
+fn widest_axis(rows: &[f64], width: usize) -> usize {
+    let step = width * (1 + rows.len() / width / 32);
+    let spread =
+        |axis| rows[axis..].iter().step_by(step).map(|x| (x - rows[axis]).abs()).sum::<f64>();
+    (0..width).max_by(|&a, &b| spread(a).total_cmp(&spread(b))).unwrap_or(0)
+}
+
+/// The rows in rising order of `axis`, which is moved to the front.
+fn sorted(rows: &[f64], width: usize, axis: usize) -> Vec<f64> {
+    let mut order: Vec<(f64, &[f64])> =
+        rows.chunks_exact(width).map(|row| (row[axis], row)).collect();
+    order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    let mut sorted = vec![0.0; order.len() * width];
+    for (place, (_, row)) in sorted.chunks_exact_mut(width).zip(order) {
+        place.iter_mut().zip(row).for_each(|(place, x)| *place = *x);
+        place.swap(0, axis);
     }
-    let b_sum: f64 = from_b.as_flattened()[..b_count].iter().map(|square| square.sqrt()).sum();
-    [a_sum / a_count as f64, b_sum / b_count as f64]
+    sorted
+}
+
+fn swept_mean(from: &[f64], to: &[f64], width: usize, cancel: &Cancel) -> f64 {
+    let length = PACKETS_A_TASK / 4 * LANES * width;
+    let sums = parallel::map(from.len().div_ceil(length), |task| {
+        let packets =
+            from[task * length..from.len().min((task + 1) * length)].chunks(LANES * width);
+        let packets = packets.take_while(|_| !cancel.is_raised());
+        // A constant width lets the usual case unroll.
+        dispatch!(crate::simd::level(), simd => match width {
+            3 => sweep(simd, packets, to, &mut [[0.0; LANES]; 3]),
+            _ => sweep(simd, packets, to, &mut vec![[0.0; LANES]; width]),
+        })
+    });
+    sums.iter().sum::<f64>() / (from.len() / width) as f64
+}
+
+/// Sums the nearest distances, looking outwards along the first axis until it alone is too far.
+#[inline(always)]
+fn sweep<'a, S: Simd>(
+    simd: S,
+    packets: impl Iterator<Item = &'a [f64]>,
+    to: &[f64],
+    columns: &mut [[f64; LANES]],
+) -> f64 {
+    let (width, mut sum, mut start) = (columns.len(), 0.0, 0);
+    for rows in packets {
+        let count = rows.len() / width;
+        for (axis, column) in columns.iter_mut().enumerate() {
+            *column = std::array::from_fn(|i| rows[i.min(count - 1) * width + axis]);
+        }
+        while start + LANES * width < to.len() && to[start + LANES * width] < rows[0] {
+            start += LANES * width;
+        }
+        let first = f64x8::load_array_ref(simd, &columns[0]);
+        let mut best = f64x8::splat(simd, f64::INFINITY);
+        for block in to[start..].chunks(LANES * width) {
+            let gap = (-first + block[0]).max(0.0);
+            if !(gap * gap).simd_lt(best).any_true() {
+                break;
+            }
+            best = best.min(least_square(simd, columns, block));
+        }
+        for block in to[..start].rchunks(LANES * width) {
+            let gap = first - block[block.len() - width];
+            if !(gap * gap).simd_lt(best).any_true() {
+                break;
+            }
+            best = best.min(least_square(simd, columns, block));
+        }
+        sum += best.sqrt().iter().take(count).sum::<f64>();
+    }
+    sum
+}
+
+#[inline(always)]
+fn least_square<S: Simd>(simd: S, columns: &[[f64; LANES]], rows: &[f64]) -> f64x8<S> {
+    let mut least = f64x8::splat(simd, f64::INFINITY);
+    for row in rows.chunks_exact(columns.len()) {
+        let mut square = f64x8::splat(simd, 0.0);
+        for (column, &x) in columns.iter().zip(row) {
+            let gap = f64x8::load_array_ref(simd, column) - x;
+            square = gap.mul_add(gap, square);
+        }
+        least = least.min(square);
+    }
+    least
 }

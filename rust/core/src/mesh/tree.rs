@@ -7,7 +7,7 @@ use fearless_simd::{dispatch, f64x8, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::Point;
-use crate::parallel;
+use crate::{Cancel, parallel};
 
 /// Points in a [`Packet`].
 pub const LANES: usize = 8;
@@ -28,10 +28,11 @@ pub struct Cloud {
 
 impl Cloud {
     /// Groups `points` by halving them again and again across their widest extent.
-    pub fn new(points: impl Iterator<Item = Point>) -> Self {
+    /// Cancelling leaves the groups loose, which makes searches slow but not wrong.
+    pub fn new(points: impl Iterator<Item = Point>, cancel: &Cancel) -> Self {
         let mut numbered: Vec<(Point, u32)> = points.zip(0..).collect();
         let bounds = bounds(numbered.iter().map(|(point, _)| *point));
-        arrange(&mut numbered, bounds);
+        arrange(&mut numbered, bounds, cancel);
         let packet = |group: &[(Point, u32)]| -> Packet {
             [0, 1, 2].map(|axis| std::array::from_fn(|i| group[i.min(group.len() - 1)].0[axis]))
         };
@@ -69,8 +70,8 @@ fn first_share(packets: usize) -> usize {
     if packets <= PACKETS_A_LEAF { 1 } else { (packets / 2).next_multiple_of(PACKETS_A_LEAF) }
 }
 
-fn arrange(points: &mut [(Point, u32)], [low, high]: Bounds) {
-    if points.len() <= LANES {
+fn arrange(points: &mut [(Point, u32)], [low, high]: Bounds, cancel: &Cancel) {
+    if points.len() <= LANES || cancel.is_raised() {
         return;
     }
     let axis = widest(|axis| high[axis] - low[axis]);
@@ -83,7 +84,7 @@ fn arrange(points: &mut [(Point, u32)], [low, high]: Bounds) {
     let half = |half: &mut [(Point, u32)]| {
         // A few dozen points show which way a part is widest.
         let sample = half.iter().step_by(1 + half.len() / 32).map(|(point, _)| *point);
-        arrange(half, bounds(sample));
+        arrange(half, bounds(sample), cancel);
     };
     let (first, second) = points.split_at_mut(middle);
     if middle < WORTH_A_THREAD {
@@ -125,8 +126,8 @@ pub struct Nearest {
 
 impl Tree {
     /// Indexes `points`.
-    pub fn new(points: impl Iterator<Item = Point>) -> Self {
-        let mut tree = Self { cloud: Cloud::new(points), nodes: Vec::new() };
+    pub fn new(points: impl Iterator<Item = Point>, cancel: &Cancel) -> Self {
+        let mut tree = Self { cloud: Cloud::new(points, cancel), nodes: Vec::new() };
         tree.grow(0, tree.cloud.packets.len());
         tree
     }
@@ -262,4 +263,40 @@ pub fn load<S: Simd>(simd: S, [x, y, z]: &Packet) -> [f64x8<S>; 3] {
 #[inline(always)]
 pub fn square<S: Simd>(x: f64x8<S>, y: f64x8<S>, z: f64x8<S>) -> f64x8<S> {
     x.mul_add(x, y.mul_add(y, z * z))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    /// Few distinct coordinates, so that many points tie.
+    fn points() -> impl Strategy<Value = Vec<Point>> {
+        prop::collection::vec([-3..4, -3..4, -1..2].prop_map(|p| p.map(f64::from)), 1..150)
+    }
+
+    proptest! {
+        #[test]
+        fn both_searches_agree_with_brute_force(points in points(), queries in points()) {
+            let tree = Tree::new(points.iter().copied(), &Cancel::default());
+            let cloud = Cloud::new(queries.iter().copied(), &Cancel::default());
+            let mut nearest = Nearest::default();
+            for (slot, &index) in cloud.order.iter().enumerate() {
+                let query = queries[index as usize];
+                let square = |p: &Point| (0..3).map(|axis| (p[axis] - query[axis]).powi(2)).sum();
+                let mut truth: Vec<f64> = points.iter().map(square).collect();
+                truth.sort_by(f64::total_cmp);
+
+                let packet = &cloud.packets[slot / LANES];
+                dispatch!(crate::simd::level(), s => tree.nearest(s, &load(s, packet), &mut nearest));
+                prop_assert_eq!(nearest.squares[slot % LANES], truth[0]);
+                prop_assert_eq!(square(&tree.cloud.point(nearest.slots[slot % LANES] as usize)), truth[0]);
+
+                let mut found = vec![(0.0, 0); points.len().min(10)];
+                tree.k_nearest(query, &mut found);
+                prop_assert!(found.iter().zip(&truth).all(|(found, truth)| found.0 == *truth));
+            }
+        }
+    }
 }

@@ -108,9 +108,10 @@ fn vote<S: Simd>(
             along = f32x16::load_array_ref(simd, &lines[axis]).mul_add(normal[axis] as f32, along);
         }
         // The eighth power shares a normal among the lines within some 30° of it.
-        for _ in 0..3 {
-            along *= along;
-        }
+        // The small constant keeps it from underflowing, which is slow.
+        along = along.mul_add(along, 1e-9);
+        along *= along;
+        along *= along;
         let shares = along * along.reduce_sum().recip();
         let place = to_cells * Vector3::new(point[0] as f32, point[1] as f32, point[2] as f32);
         let (mut first, mut weights) = (0, [[0.0; 2]; 3]);

@@ -8,6 +8,7 @@ use fearless_simd_macros::simd;
 use nalgebra::Vector3;
 
 use super::hellinger;
+use crate::Cancel;
 use crate::mesh::Point;
 use crate::mesh::tree::{Cloud, LANES, Tree};
 
@@ -30,15 +31,15 @@ const MOST_SWEEPS: usize = 16;
 type Row = [f32; SOURCES];
 
 /// How far apart points are along the surface, by their remoteness; and how near ones face.
-pub fn histograms(points: &[Point], normals: &[Point], area: f64) -> Vec<f32> {
+pub fn histograms(points: &[Point], normals: &[Point], area: f64, cancel: &Cancel) -> Vec<f32> {
     // One point of each packet spreads the nodes more evenly than chance would.
-    let chosen: Vec<u32> = Cloud::new(points.iter().copied())
+    let chosen: Vec<u32> = Cloud::new(points.iter().copied(), cancel)
         .order
         .chunks(LANES)
         .map(|packet| packet[packet.len() / 2])
         .collect();
     let unit = area.sqrt().recip();
-    let tree = Tree::new(chosen.iter().map(|&i| points[i as usize].map(|x| x * unit)));
+    let tree = Tree::new(chosen.iter().map(|&i| points[i as usize].map(|x| x * unit)), cancel);
     let nodes: Vec<[[f32; 3]; 2]> = (tree.cloud.order.iter().enumerate())
         .map(|(slot, &i)| [tree.cloud.point(slot), normals[chosen[i as usize] as usize]])
         .map(|node| node.map(|vector| Vector3::from(vector).cast::<f32>().into()))

@@ -37,10 +37,11 @@ const STRETCH: f64 = 0.55;
 /// Describes a surface, whatever its pose, unit, tessellation and the winding of its faces.
 pub fn describe(surface: &Surface, cancel: &Cancel) -> Result<(Code, Sketch)> {
     let (points, normals) = surface.sample(SAMPLES);
+    cancel.check()?;
     let in_frames = || -> Result<Vec<Vec<f32>>> {
         let (covariance, scene) = (surface.covariance(), Scene::new(surface));
-        let frames = frames(surface, &covariance);
         cancel.check()?;
+        let frames = frames(surface, &covariance);
         let in_frame = |index: usize| {
             let stretch = stretched(&frames[index], &covariance);
             let mut features = cues::view_gradients(&scene, &stretch, cancel)?;
@@ -49,9 +50,10 @@ pub fn describe(surface: &Surface, cancel: &Cancel) -> Result<(Code, Sketch)> {
         };
         parallel::map(2, in_frame).into_iter().collect()
     };
-    let (folded, bends) =
-        parallel::join(in_frames, || intrinsic::histograms(&points, &normals, surface.area));
-    let folded = folded?;
+    let (folded, bends) = parallel::join(in_frames, || {
+        intrinsic::histograms(&points, &normals, surface.area, cancel)
+    });
+    let folded = cancel.check().and(folded)?;
 
     let (mut code, mut sketch): (Code, Sketch) = ([0; _], [0; _]);
     code.chunks_mut(FRAME).zip(&folded).for_each(|(bytes, values)| quantise(values, bytes));

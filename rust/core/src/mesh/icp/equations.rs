@@ -11,7 +11,7 @@ use super::{PACKETS_A_TASK, Pose, Source, Target};
 use crate::mesh::tree::{LANES, Nearest, Packet, load, square};
 use crate::parallel;
 
-type Step = SVector<f64, 7>;
+pub type Step = SVector<f64, 7>;
 type Hessian = SMatrix<f64, 7, 7>;
 
 /// A motion is free if less than this share of its squared length runs along the normals.

@@ -3,27 +3,29 @@
 //! Each iteration pairs every source point with its nearest target point and takes one
 //! Gauss-Newton step on `Σ w·((n·r)² + α·|r|²)`, where `r` is a pair's gap and `n` the target's
 //! normal. Point-to-point has only the second term. Point-to-plane starts with `α = 1`, which
-//! converges from farther away, and lets it fade. The weight `w` is Geman and McClure's, at a width
-//! that narrows as the source comes to rest.
+//! converges from farther away, and lets it fade. The weight `w` is Geman and McClure's.
+//!
+//! No one width of that weight suits all starts. A wide one reaches far, but lets points that have
+//! no counterpart drag the source off; a narrow one does the opposite. So both are tried on a
+//! sample of the source, and the better goes on with all of it.
 
 mod equations;
+mod run;
 mod target;
 
-use fearless_simd::{Simd, dispatch};
-use fearless_simd_macros::simd;
-use nalgebra::{Matrix3, Matrix4, Rotation3, Vector3};
+use nalgebra::{Matrix3, Matrix4, Vector3};
 
 use super::Point;
-use super::tree::{Cloud, LANES, Nearest, Packet, Tree};
+use super::tree::{Cloud, LANES};
 use crate::{Cancel, Result, ensure, parallel};
-use equations::{Equations, moved};
+use run::Run;
 pub use target::Target;
 
 const PACKETS_A_TASK: usize = 64;
-/// What is left of `α`: enough to hold a source that could slide.
-const LEAST_POINT_SHARE: f64 = 1e-3;
-/// Pairs closer than this many widths count as overlapping.
-const INLIER_WIDTHS: f64 = 3.0;
+const SAMPLED_PACKETS: usize = 256;
+/// Widths of the weight, in lower quartiles of the pairs' distances.
+const NARROW: f64 = 1.0;
+const USUAL: f64 = 2.0;
 
 /// How to iterate.
 #[derive(Debug, Clone, Copy)]
@@ -66,11 +68,18 @@ pub struct Source {
 
 impl Source {
     /// Prepares `points`.
-    pub fn new(points: &[Point]) -> Result<Self> {
+    pub fn new(points: &[Point], cancel: &Cancel) -> Result<Self> {
         ensure!(!points.is_empty(), "source is empty: give at least one point");
         let (centre, radius) = middle_and_radius(points);
-        let cloud = Cloud::new(points.iter().map(|&p| (Vector3::from(p) - centre).into()));
+        let cloud = Cloud::new(points.iter().map(|&p| (Vector3::from(p) - centre).into()), cancel);
         Ok(Self { cloud, centre, radius })
+    }
+
+    /// A few thousand of the points, from all over.
+    fn sample(&self, cancel: &Cancel) -> Self {
+        let count = self.cloud.order.len();
+        let slots = (0..count).step_by(count.div_ceil(SAMPLED_PACKETS * LANES));
+        Self { cloud: Cloud::new(slots.map(|slot| self.cloud.point(slot)), cancel), ..*self }
     }
 }
 
@@ -106,96 +115,23 @@ pub fn icp(
 ) -> Result<Registration> {
     let linear: Matrix3<f64> = initial.fixed_view::<3, 3>(0, 0).into();
     let shift = linear * source.centre + initial.fixed_view::<3, 1>(0, 3) - target.centre;
-    let mut pose = Pose { linear, shift };
-    let radius = source.radius * linear.column(0).norm();
-    let count = source.cloud.order.len();
-
-    let mut pairs = vec![Nearest::default(); source.cloud.packets.len()];
-    let (mut width, mut last_step, mut point_share) = (f64::INFINITY, f64::INFINITY, 1.0);
-    let (mut iterations, mut converged) = (0, false);
-    loop {
-        pair_up(source, &target.tree, &pose, &mut pairs, iterations == 0, cancel);
-        cancel.check()?;
-        if converged || iterations == settings.max_iterations {
-            break;
-        }
-        let mut settled = true;
-        if settings.robust {
-            // Stay wide while the source travels, then close in on the spread of the best pairs.
-            let (narrowest, widest) = width_range(&pairs, count, radius);
-            let next = (0.5 * width).max(width.min(20.0 * last_step)).min(widest).max(narrowest);
-            (settled, width) = (next < 1.1 * narrowest, next);
-        }
-        let step = Equations::sum(source, target, &pose, &pairs, width, radius)
-            .solve(point_share, settings.scale);
-        let turn = step.fixed_rows::<3>(3).into_owned();
-        let growth = step[6].clamp(-0.2, 0.2).exp();
-        pose.linear = growth * Rotation3::new(turn).matrix() * pose.linear;
-        pose.shift += radius * step.fixed_rows::<3>(0);
-
-        last_step = radius * step.norm();
-        let faded = target.normals.is_empty() || point_share == LEAST_POINT_SHARE;
-        let at_rest = step.norm() < settings.tolerance;
-        converged = settled && faded && at_rest;
-        point_share = (if at_rest { 0.0 } else { 0.5 * point_share }).max(LEAST_POINT_SHARE);
-        iterations += 1;
+    let mut run = Run::new(Pose { linear, shift }, source);
+    if settings.robust && settings.max_iterations > 1 {
+        let sample = source.sample(cancel);
+        let rough = Settings {
+            max_iterations: settings.max_iterations * 3 / 4,
+            tolerance: 30.0 * settings.tolerance,
+            ..*settings
+        };
+        let attempt = |mut run: Run, quartiles: f64| {
+            run.iterate(&sample, target, &rough, quartiles, cancel).map(|()| run)
+        };
+        let (narrow, wide) = parallel::join(
+            || attempt(run.clone(), NARROW),
+            || attempt(run.clone().widened(&sample, target, cancel), USUAL),
+        );
+        run = Run::better(narrow?, wide?);
     }
-
-    width = if settings.robust { width_range(&pairs, count, radius).0 } else { f64::INFINITY };
-    let squares = || pairs.iter().flat_map(|pair| pair.squares).take(count);
-    let inliers = || squares().filter(|&square| square <= (INLIER_WIDTHS * width).powi(2));
-    let shift = pose.shift + target.centre - pose.linear * source.centre;
-    Ok(Registration {
-        t_target_source: pose.linear.to_homogeneous().append_translation(&shift),
-        rmse: (inliers().sum::<f64>() / inliers().count() as f64).sqrt(),
-        mean_distance: squares().map(f64::sqrt).sum::<f64>() / count as f64,
-        overlap: inliers().count() as f64 / count as f64,
-        iterations,
-        converged,
-        degenerate: Equations::sum(source, target, &pose, &pairs, width, radius)
-            .is_degenerate(settings.scale),
-    })
-}
-
-/// The least and the greatest width of the robust weight that suit these pairs.
-fn width_range(pairs: &[Nearest], count: usize, radius: f64) -> (f64, f64) {
-    let sample = (0..count).step_by((count / 128) | 1).map(|i| pairs[i / LANES].squares[i % LANES]);
-    let [close, far] = quantiles(sample, [0.25, 0.9]).map(f64::sqrt);
-    ((2.0 * close).max(1e-4 * radius), 2.0 * far)
-}
-
-fn pair_up(
-    source: &Source,
-    tree: &Tree,
-    pose: &Pose,
-    pairs: &mut [Nearest],
-    first_time: bool,
-    cancel: &Cancel,
-) {
-    parallel::for_chunks(pairs, PACKETS_A_TASK, |task, pairs| {
-        let packets = &source.cloud.packets[task * PACKETS_A_TASK..];
-        if !cancel.is_raised() {
-            dispatch!(crate::simd::level(), s => search(s, packets, tree, pose, pairs, first_time));
-        }
-    });
-}
-
-#[simd]
-fn search<S: Simd>(
-    simd: S,
-    packets: &[Packet],
-    tree: &Tree,
-    pose: &Pose,
-    pairs: &mut [Nearest],
-    first_time: bool,
-) {
-    let mut previous = Nearest::default();
-    for (packet, found) in packets.iter().zip(pairs) {
-        // The best guess is the last iteration's partner, or else the last packet's.
-        if first_time {
-            *found = previous;
-        }
-        tree.nearest(simd, &moved(simd, packet, pose), found);
-        previous = *found;
-    }
+    run.iterate(source, target, settings, USUAL, cancel)?;
+    Ok(run.report(source, target, settings))
 }

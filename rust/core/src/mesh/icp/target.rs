@@ -24,10 +24,10 @@ pub struct Target {
 
 impl Target {
     /// A target for point-to-point ICP.
-    pub fn new(points: &[Point]) -> Result<Self> {
+    pub fn new(points: &[Point], cancel: &Cancel) -> Result<Self> {
         ensure!(!points.is_empty(), "target is empty: give at least one point");
         let (centre, _) = middle_and_radius(points);
-        let tree = Tree::new(points.iter().map(|&p| (Vector3::from(p) - centre).into()));
+        let tree = Tree::new(points.iter().map(|&p| (Vector3::from(p) - centre).into()), cancel);
         Ok(Self { tree, normals: Vec::new(), centre })
     }
 

@@ -157,9 +157,11 @@ fn too_large(_: impl Sized) -> Error {
 /// The first of each set of equal rows, and for every row the place of its set among those.
 fn distinct_rows(rows: &[&[f64]]) -> (Vec<usize>, Vec<usize>) {
     let mut order: Vec<usize> = (0..rows.len()).collect();
-    order.sort_by(|&a, &b| rows[a].partial_cmp(rows[b]).unwrap_or(Ordering::Equal));
+    // Images begin with a margin, and differ sooner from the middle on.
+    let key = |row: usize| (&rows[row][rows[row].len() / 2..], rows[row]);
+    order.sort_by(|&a, &b| key(a).partial_cmp(&key(b)).unwrap_or(Ordering::Equal));
     let mut first = vec![0; rows.len()];
-    for equal in order.chunk_by(|&a, &b| rows[a] == rows[b]) {
+    for equal in order.chunk_by(|&a, &b| key(a) == key(b)) {
         equal.iter().for_each(|&row| first[row] = equal[0]);
     }
     let distinct: Vec<usize> = (0..rows.len()).filter(|&row| first[row] == row).collect();

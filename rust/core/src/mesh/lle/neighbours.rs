@@ -15,7 +15,7 @@ use crate::{Cancel, Result, parallel};
 /// Up to this many wide rows, all their products are kept: the local Gram matrices are among them.
 const FEW_ROWS: usize = 2048;
 const ROWS_A_TASK: usize = 64;
-const COLUMNS_A_TASK: usize = 1024;
+const COLUMNS_A_TASK: usize = 2048;
 
 /// Points about their mean, so that their products do not cancel.
 pub struct Table {
@@ -87,7 +87,7 @@ impl<'a> Search<'a> {
     /// Prepares to find neighbours in `table`, for its own rows if `within` and else for others.
     pub fn new(table: &'a Table, within: bool, cancel: &Cancel) -> Self {
         let method = if table.width <= 3 {
-            Method::Tree(Tree::new(table.rows().map(padded)))
+            Method::Tree(Tree::new(table.rows().map(padded), cancel))
         } else if within && table.rows().len() <= FEW_ROWS && table.width >= 64 {
             Method::AllProducts(all_products(table.matrix(), cancel))
         } else {
@@ -115,7 +115,10 @@ impl<'a> Search<'a> {
             for ((weights, mut neighbours), query) in weights.iter_mut().zip(found).zip(first..) {
                 neighbours.retain(|&other| !own || other != query);
                 neighbours.truncate(count);
-                *weights = solve_weights(&neighbours, self.gram(queries, query, &neighbours));
+                *weights = match neighbours[0] {
+                    same if !own && self.table.row(same) == queries.row(query) => vec![(same, 1.0)],
+                    _ => solve_weights(&neighbours, self.gram(queries, query, &neighbours)),
+                };
             }
         });
         cancel.check()?;
@@ -165,8 +168,12 @@ impl<'a> Search<'a> {
 
 /// The `k` rows nearest to a query, nearest first, given their squared lengths and products with it.
 fn least(squares: &[f64], products: &[f64], k: usize) -> Vec<usize> {
-    let mut best = vec![(f64::INFINITY, 0); k];
-    let mut worst = f64::INFINITY;
+    // The k-th least of a sample bounds the answer, and spares most of the insertions.
+    let stride = (squares.len() / (8 * k)).clamp(1, 16);
+    let distance = |row: usize| squares[row] - 2.0 * products[row];
+    let mut sample: Vec<f64> = (0..squares.len()).step_by(stride).map(distance).collect();
+    let mut worst = sample.select_nth_unstable_by(k - 1, f64::total_cmp).1.next_up();
+    let mut best = vec![(worst, 0); k];
     for (row, (square, product)) in squares.iter().zip(products).enumerate() {
         let distance = square - 2.0 * product;
         if distance < worst {

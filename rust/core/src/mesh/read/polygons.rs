@@ -48,17 +48,22 @@ impl Polygons {
         for size in self.sizes {
             let polygon;
             (polygon, rest) = rest.split_at(size as usize);
-            if size <= 3 || !flatten_if_concave(polygon, vertices, &mut outline) {
-                faces.extend((2..polygon.len()).map(|i| [polygon[0], polygon[i - 1], polygon[i]]));
-                continue;
+            if size > 3 && flatten_if_concave(polygon, vertices, &mut outline) {
+                cancel.check()?;
+                ensure!(
+                    polygon.len() <= MOST_CONCAVE_CORNERS,
+                    "a concave face has more than {MOST_CONCAVE_CORNERS} corners"
+                );
+                cutter.earcut(outline.iter().copied(), &[], &mut cut);
+                // An outline that crosses itself has no inside to cover, and gets the fan.
+                if earcut::deviation(outline.iter().copied(), &[], &cut) < 1e-3 {
+                    cut.extend(skipped_corners(&cut, size).into_flattened());
+                    let triangles = cut.as_chunks::<3>().0;
+                    faces.extend(triangles.iter().map(|t| t.map(|i| polygon[i as usize])));
+                    continue;
+                }
             }
-            cancel.check()?;
-            ensure!(
-                polygon.len() <= MOST_CONCAVE_CORNERS,
-                "a concave face has more than {MOST_CONCAVE_CORNERS} corners"
-            );
-            cutter.earcut(outline.iter().copied(), &[], &mut cut);
-            faces.extend(cut.as_chunks::<3>().0.iter().map(|t| t.map(|i| polygon[i as usize])));
+            faces.extend((2..polygon.len()).map(|i| [polygon[0], polygon[i - 1], polygon[i]]));
         }
         Ok(faces)
     }
@@ -79,4 +84,16 @@ fn flatten_if_concave(polygon: &[u32], vertices: &[Point], outline: &mut Vec<[f6
     outline.clear();
     outline.extend((0..polygon.len()).map(spoke).map(|p| [p.dot(&u), p.dot(&v)]));
     outline.as_flattened().iter().all(|x| x.abs() < 1e150)
+}
+
+/// Triangles for the corners that `cut` passes by. They lie in line with their neighbours in the
+/// outline, but need not in space.
+fn skipped_corners(cut: &[u32], size: u32) -> Vec<[u32; 3]> {
+    let mut used = cut.to_vec();
+    used.sort_unstable();
+    used.dedup();
+    let ends = used.iter().skip(1).copied().chain(used.first().map(|first| first + size));
+    let fan =
+        |(&from, to): (&u32, u32)| (from + 1..to).map(move |i| [from, i % size, (i + 1) % size]);
+    used.iter().zip(ends).flat_map(fan).collect()
 }

@@ -9,13 +9,15 @@ const RECORD: usize = 50;
 
 pub fn read(bytes: &[u8], cancel: &Cancel) -> Parsed {
     // Binary files may begin with "solid" too. But text has no zero bytes, and a binary file has
-    // one in its count unless it holds more than 2²⁴ triangles, when its length gives it away.
+    // them in its count or its first record; failing that, its length gives it away.
     let Some((header, records)) = bytes.split_first_chunk::<HEADER>() else {
         return read_text(bytes, cancel);
     };
     let count = u32::from_le_bytes([header[80], header[81], header[82], header[83]]) as usize;
     let begins_as_text = Text::new(bytes).word().to_ascii_lowercase().starts_with(b"solid");
-    if begins_as_text && !header[80..].contains(&0) && count.saturating_mul(RECORD) != records.len()
+    if begins_as_text
+        && !bytes[80..].iter().take(4 + RECORD).any(|&byte| byte == 0)
+        && count.saturating_mul(RECORD) != records.len()
     {
         return read_text(bytes, cancel);
     }
