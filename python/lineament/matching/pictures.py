@@ -26,7 +26,7 @@ def draw_matches(matches: Sequence[Match], image: "ImageLike | None") -> Image.I
     else:
         picture, view = to_picture(image), _SAME_PLACE
     width = max(2, round(max(picture.size) / 500))
-    several_models = len({id(match.model) for match in matches}) > 1
+    several_models = len({match.model.name for match in matches}) > 1
     for match in reversed(matches):
         segments = apply_transform(view, match.segments)
         _draw_segments(picture, segments[match.missing], BAD, width)

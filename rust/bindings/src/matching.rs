@@ -28,8 +28,8 @@ pub mod module {
             mask: PyReadonlyArray3<u8>,
         ) -> PyResult<Self> {
             let (template, mask) = (image_view(&template)?, image_view(&mask)?);
-            let time = mask.data().len() as f64 * 0.02;
-            run(py, time, |_| matching::Model::from_image(template, mask)).map(Self)
+            let time = mask.data().len() as f64 * 0.03;
+            run(py, time, |cancel| matching::Model::from_image(template, mask, cancel)).map(Self)
         }
 
         #[staticmethod]
@@ -161,7 +161,8 @@ pub mod module {
     ) -> PyResult<Bound<'py, PyArray3<f64>>> {
         let segments = rows(&segments)?;
         let count = segments.len();
-        let table = run(py, (count * count) as f64 * 0.03, |_| graph::relations(segments))?;
+        let table =
+            run(py, (count * count) as f64 * 0.03, |cancel| graph::relations(segments, cancel))?;
         shaped(py, table.into_flattened(), [count, count, 4])
     }
 

@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use super::feature::{Feature, Features};
 use super::geometry::{Point, dot, length};
-use super::tune;
 
 /// Shorter sides, in level pixels, are parts of curves.
 const SHORTEST_SIDE: f64 = 7.0;
@@ -35,7 +34,7 @@ impl Corners {
             let side = start..start + on_side.len();
             start = side.end;
             let chord = features[side.end - 1].at - features[side.start].at;
-            if side.len() < 4 || length(chord) < tune!("SIDE", SHORTEST_SIDE) * pixel {
+            if side.len() < 4 || length(chord) < SHORTEST_SIDE * pixel {
                 continue;
             }
             let step = chord * (pixel / length(chord));

@@ -49,6 +49,8 @@ pub struct Block {
     pub normal_x: [f32; BLOCK],
     pub normal_y: [f32; BLOCK],
     pub weight: [f32; BLOCK],
+    /// One over the softness.
+    pub sharpness: [f32; BLOCK],
     pub direction: [u8; BLOCK],
     pub signed: [bool; BLOCK],
 }
@@ -70,6 +72,7 @@ impl Features {
                 normal_x: std::array::from_fn(|i| at(i).normal.re as f32),
                 normal_y: std::array::from_fn(|i| at(i).normal.im as f32),
                 weight: std::array::from_fn(|i| chunk.get(i).map_or(0.0, |feature| feature.weight)),
+                sharpness: std::array::from_fn(|i| 1.0 / at(i).softness),
                 direction: std::array::from_fn(|i| at(i).direction),
                 signed: std::array::from_fn(|i| at(i).signed),
             }

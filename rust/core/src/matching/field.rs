@@ -8,7 +8,6 @@ use fearless_simd::{Simd, dispatch};
 use fearless_simd_macros::simd;
 
 use super::geometry::Point;
-use super::tune;
 
 /// Orientations, over half a turn.
 pub const BINS: usize = 16;
@@ -22,6 +21,11 @@ pub const PITCH: usize = BINS * STRIDE;
 const GATHERED: usize = BINS / 2;
 /// How far the surroundings of a cell reach.
 const SURROUNDINGS: usize = 3;
+/// An orientation gives half its full answer when it holds this much edge, in cell widths, plus
+/// this share of all the edge in its cell.
+const FAINT: f32 = 0.15;
+const CROWDING: f32 = 0.25;
+const GAIN: f32 = 24.0;
 
 type Cell = [f32; GATHERED];
 
@@ -91,16 +95,15 @@ impl Field {
 #[simd]
 fn write_answers<S: Simd>(_: S, field: &mut Field, out: &mut [u8]) {
     let (width, height) = (field.width, field.height);
-    let (floor, crowd) = (tune!("FFLOOR", 0.15) as f32, tune!("FCROWD", 0.25) as f32);
-    let (gain, mean_share) = (tune!("FGAIN", 24.0) as f32, tune!("FMEAN", 1.0) as f32);
+
     for cell in &mut field.cells {
-        let rest = floor + crowd * cell.iter().sum::<f32>();
+        let rest = FAINT + CROWDING * cell.iter().sum::<f32>();
         *cell = cell.map(|amount| amount / (amount + rest));
     }
     let mut columns = vec![[0.0; GATHERED]; width + 2 * SURROUNDINGS];
     let mut answers = vec![[0.0; GATHERED]; width];
     let mut planes = vec![0.0; (GATHERED + 1) * width];
-    let per_cell = mean_share / ((2 * SURROUNDINGS + 1) * (2 * SURROUNDINGS + 1)) as f32;
+    let per_cell = 1.0 / ((2 * SURROUNDINGS + 1) * (2 * SURROUNDINGS + 1)) as f32;
     for y in 1..height - 1 {
         columns.fill([0.0; GATHERED]);
         for near in y.saturating_sub(SURROUNDINGS)..height.min(y + SURROUNDINGS + 1) {
@@ -126,7 +129,7 @@ fn write_answers<S: Simd>(_: S, field: &mut Field, out: &mut [u8]) {
             let (lower, upper) =
                 (&planes[bin / 2 * width + 1..], &planes[bin.div_ceil(2) * width + 1..]);
             // Between two gathered orientations, an edge has given each only half of itself.
-            let gain = gain * if bin % 2 == 0 { 0.5 } else { 0.58 };
+            let gain = GAIN * if bin % 2 == 0 { 0.5 } else { 0.58 };
             let line = &mut out[(y - 1) * PITCH + bin * STRIDE..][..width - 2];
             for ((byte, lower), upper) in line.iter_mut().zip(lower).zip(upper) {
                 let answer = (f32::from(NEUTRAL) + gain * (lower + upper)).clamp(0.0, 15.0);

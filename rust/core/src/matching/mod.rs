@@ -21,6 +21,7 @@ pub mod graph;
 mod grid;
 mod in_image;
 mod in_segments;
+mod level;
 mod model;
 mod search;
 mod sweep;
@@ -34,12 +35,5 @@ pub use in_segments::find_in_segments;
 pub use model::Model;
 pub use search::{Found, Match, Method, Search};
 
-macro_rules! tune {
-    ($name:literal, $default:expr) => {{
-        static V: std::sync::LazyLock<f64> = std::sync::LazyLock::new(|| {
-            std::env::var(concat!("T_", $name)).map_or($default, |v| v.parse().unwrap())
-        });
-        *V
-    }};
-}
-pub(crate) use tune;
+#[cfg(test)]
+mod tests;

@@ -1,29 +1,15 @@
 //! A shape as searches use it: line segments, and oriented points at several levels of detail.
 
-use super::corners::Corners;
 use super::distinct::Footprint;
 use super::edges::WINDOW;
-use super::feature::{BLOCK, Feature, Features, thinned};
+use super::feature::{Feature, Features, thinned};
 use super::geometry::{Point, Segment, bounds, cross, dot, length, to_direction};
+use super::level::{Level, SCORED_POINTS, nearest_level};
 use super::symmetry::Symmetry;
-use super::tune;
 use crate::{Result, ensure};
 
-const SCORED_POINTS: usize = 256;
-const POLISHED_POINTS: usize = 2000;
-
-/// The model as it looks when one pixel spans `pixel` of its units.
-#[derive(Debug, Clone)]
-pub struct Level {
-    pub pixel: f64,
-    /// A few features of equal weight, for trying many poses.
-    pub sparse: Features,
-    /// Enough for a score. The weights add up to one.
-    pub scored: Features,
-    /// Enough for the last fraction of a pixel.
-    pub dense: Features,
-    pub corners: Corners,
-}
+/// A shape is judged on the coarsest level at which its size is at least this many pixels.
+const PIXELS_TO_SIZE: f64 = 24.0;
 
 /// A shape to search for.
 #[derive(Debug, Clone)]
@@ -58,18 +44,21 @@ impl Model {
             "a shape needs at least two segments of some length: give more"
         );
         ensure!((1e-30..1e30).contains(&total), "the segments are too long or short: scale them");
-        let spaced = |spacing: f64, least| sample(&segments, spacing.max(total / 4000.0), least);
-        let size = Self::size_of(&spaced(total / 500.0, 1));
+        let spaced = |spacing: f64, pixel, least| {
+            sample(&segments, spacing.max(total / 4000.0), pixel, least)
+        };
+        let size = Self::size_of(&spaced(total / 500.0, 0.0, 1));
         let levels = [512.0, 128.0, 48.0, 24.0, 12.0].map(|pixels| {
-            let mut features = spaced(size / pixels, 0);
+            let pixel = size / pixels;
+            let mut features = spaced(pixel, pixel, 0);
             if pixels < 100.0 {
                 features = thinned(&features, SCORED_POINTS);
-                count_rivals(&mut features, &segments, size / pixels);
+                count_rivals(&mut features, &segments, pixel);
             }
-            (size / pixels, features)
+            (pixel, features)
         });
         let levels = levels.into_iter().filter(|(_, features)| !features.is_empty()).collect();
-        let outline = spaced(size / 48.0, 2);
+        let outline = spaced(size / 48.0, Self::pixel_for(size), 2);
         Ok(Self { is_drawing: true, ..Self::assemble(segments, outline, levels) })
     }
 
@@ -93,13 +82,12 @@ impl Model {
     /// that is only a few pixels wide.
     pub fn threshold(&self, scale: f64) -> f64 {
         let smallness = (2.0 - self.size * scale / 12.0).clamp(0.0, 1.0);
-        tune!("T0", 0.18)
-            + tune!("T1", 0.42) * (self.simplicity * (1.0 + 0.35 * smallness)).min(1.0)
+        0.18 + 0.42 * (self.simplicity * (1.0 + 0.35 * smallness)).min(1.0)
     }
 
     /// The width of the pixels at which a shape of this size is judged.
     pub(super) fn pixel_for(size: f64) -> f64 {
-        size / tune!("DETAIL", 24.0)
+        size / PIXELS_TO_SIZE
     }
 
     pub(super) fn size_of(features: &[Feature]) -> f64 {
@@ -171,61 +159,8 @@ impl Model {
     }
 }
 
-fn nearest_level(levels: &[Level], pixel: f64) -> &Level {
-    let misfit = |level: &&Level| (level.pixel / pixel).max(pixel / level.pixel);
-    levels.iter().min_by(|a, b| misfit(a).total_cmp(&misfit(b))).expect("a model has a level")
-}
-
-impl Level {
-    fn new(pixel: f64, features: &[Feature]) -> Self {
-        let mut scored = thinned(features, SCORED_POINTS);
-        // Edges of a common direction fix the same freedoms of the pose, so each tells less.
-        let mut by_direction = [0.0f32; 128];
-        scored.iter().for_each(|f| by_direction[usize::from(f.direction & 127)] += f.weight);
-        for feature in &mut scored {
-            let alike: f32 = (-10..=10i8)
-                .map(|turn| {
-                    by_direction[usize::from(feature.direction.wrapping_add_signed(turn) & 127)]
-                })
-                .sum();
-            feature.weight *= alike.powf(-tune!("BALANCE", 0.4) as f32);
-        }
-        let total: f32 = scored.iter().map(|feature| feature.weight).sum();
-        scored.iter_mut().for_each(|feature| feature.weight /= total);
-
-        let mut sparse = Vec::with_capacity(BLOCK);
-        let mut passed = 0.0;
-        for feature in &scored {
-            passed += feature.weight * BLOCK as f32;
-            while sparse.len() as f32 + 0.5 < passed {
-                sparse.push(Feature { weight: 1.0 / BLOCK as f32, ..*feature });
-            }
-        }
-        let [sparse, scored, dense] =
-            [sparse, scored, thinned(features, POLISHED_POINTS)].map(Features::new);
-        Self { pixel, corners: Corners::new(&scored.list, pixel), sparse, scored, dense }
-    }
-
-    fn share_on_three_lines(&self) -> f64 {
-        let on_line = |a: &Feature, b: &Feature| {
-            dot(b.at - a.at, a.normal).abs() < 1.2 * self.pixel
-                && dot(a.normal, b.normal).abs() > 0.95
-        };
-        let (mut rest, mut share) = (self.scored.list.clone(), 0.0);
-        for _ in 0..3 {
-            let weight =
-                |a: &Feature| rest.iter().filter(|b| on_line(a, b)).map(|b| b.weight).sum::<f32>();
-            let lines = rest.iter().step_by(3).map(|a| (weight(a), *a));
-            let Some((weight, line)) = lines.max_by(|a, b| a.0.total_cmp(&b.0)) else { break };
-            share += f64::from(weight);
-            rest.retain(|b| !on_line(&line, b));
-        }
-        share
-    }
-}
-
 /// Features `spacing` apart along the segments, and at least `least` on each.
-fn sample(segments: &[Segment], spacing: f64, least: usize) -> Vec<Feature> {
+fn sample(segments: &[Segment], spacing: f64, pixel: f64, least: usize) -> Vec<Feature> {
     let mut features: Vec<Feature> = Vec::new();
     let mut owed = 0.5;
     for (index, segment) in segments.iter().enumerate().filter(|(_, s)| s.length > 0.0) {
@@ -237,8 +172,13 @@ fn sample(segments: &[Segment], spacing: f64, least: usize) -> Vec<Feature> {
         for at in segment.samples(count) {
             let starts_chain =
                 features.last().is_none_or(|last| length(last.at - at) > 2.5 * spacing);
+            // Blur rounds the corners of anything that is photographed.
+            let is_at_corner = segment.length > 8.0 * pixel
+                && segment.length / 2.0 - length(at - segment.middle) < 2.0 * pixel;
+            let weight = if is_at_corner { 0.25 } else { 1.0 };
             features.push(Feature {
                 starts_chain,
+                weight,
                 segment: index as u32,
                 ..Feature::plain(at, normal, direction)
             });

@@ -3,6 +3,7 @@
 //! A pose is a list of offsets into the field's bytes, so one vector addition for each model point
 //! scores 32 positions. Nothing is stored for a pose ahead of the search.
 
+use std::cmp::Reverse;
 use std::f64::consts::TAU;
 
 use fearless_simd::prelude::*;
@@ -13,7 +14,6 @@ use super::feature::{BLOCK, Feature};
 use super::field::{Field, NEUTRAL, PITCH, STRIDE, bin_of};
 use super::geometry::{Point, Pose, PoseRange, length, to_direction};
 use super::search::Clock;
-use super::tune;
 use crate::parallel;
 
 /// Positions are swept in squares of this many cells a side, which bounds the memory.
@@ -23,13 +23,20 @@ const MOST_REACH: usize = (STRIDE - TILE) / 2;
 /// A sum takes ten bits, which leaves six for the pose's place in its group.
 const POSE_BITS: u32 = 6;
 const ROWS_AT_ONCE: usize = 4;
+/// From one angle or scale to the next, the model's rim moves this many cells.
+const POSE_STEP: f64 = 1.3;
+/// A group of poses spans this many radians and this many scales.
+const SECTOR: f64 = 0.8;
+const SCALES_A_GROUP: usize = 3;
+/// Many times the instances that a tile can hold.
+const MOST_PEAKS: usize = 4096;
 
 /// A pose worth a closer look.
 #[derive(Clone, Copy)]
 pub struct Peak {
-    pub pose: Pose,
+    pose: Pose,
     /// The mean answer of the field at the model's points, with 0 for chance and 1 at most.
-    pub strength: f32,
+    strength: f32,
 }
 
 struct Stencil {
@@ -52,7 +59,7 @@ impl Sweep {
         let radius = features.iter().map(|feature| length(feature.at)).fold(0.0, f64::max);
         let cell = cell.max(radius * band.scales[1] / (MOST_REACH - 1) as f64);
         let reach = ((radius * band.scales[1] / cell) as usize + 1).min(MOST_REACH);
-        let step = (tune!("STEP", 1.2) * cell / (radius * band.middle_scale())).min(0.25);
+        let step = (POSE_STEP * cell / (radius * band.middle_scale())).min(0.25);
         let angles = if band.is_whole_turn() {
             let count = (TAU / step / 4.0).ceil() as usize * 4;
             (0..count).map(|index| TAU * index as f64 / count as f64).collect()
@@ -74,10 +81,9 @@ impl Sweep {
             }
             Stencil { linear, offsets }
         };
-        let scales_a_group =
-            scales.len().div_ceil(scales.len().div_ceil(tune!("GSCALES", 3.0) as usize));
+        let scales_a_group = scales.len().div_ceil(scales.len().div_ceil(SCALES_A_GROUP));
         let angles_a_group =
-            ((tune!("SECTOR", 0.8) / step).ceil() as usize).min((1 << POSE_BITS) / scales_a_group);
+            ((SECTOR / step).ceil() as usize).min((1 << POSE_BITS) / scales_a_group);
         let sectors: Vec<_> = angles.chunks(angles_a_group).collect();
         let groups = sectors.iter().flat_map(|sector| {
             scales.chunks(scales_a_group).map(|scales| {
@@ -133,8 +139,27 @@ impl Sweep {
             };
             peaks.into_iter().map(placed).collect()
         });
-        peaks.concat()
+        let mut peaks: Vec<Peak> = peaks.concat();
+        if peaks.len() > MOST_PEAKS {
+            peaks.sort_by_key(Peak::rank);
+            peaks.truncate(MOST_PEAKS);
+            peaks.shrink_to_fit();
+        }
+        peaks
     }
+}
+
+impl Peak {
+    fn rank(&self) -> Reverse<u32> {
+        Reverse(self.strength.to_bits())
+    }
+}
+
+/// The poses of all the tiles' peaks, the strongest first.
+pub fn best_first(tiles: &[Vec<Peak>]) -> Vec<Pose> {
+    let mut peaks = tiles.concat();
+    peaks.sort_by_key(Peak::rank);
+    peaks.iter().map(|peak| peak.pose).collect()
 }
 
 /// The middles of equal parts of a range, none wider than `step`.

@@ -9,31 +9,53 @@ use super::edges::{
 use super::feature::{BLOCK, Feature, Features};
 use super::geometry::{Point, Pose, Segment, bounds};
 use super::model::Model;
-use super::tune;
 use crate::image::ImageView;
-use crate::{Result, ensure};
+use crate::{Cancel, Result, ensure, parallel};
 
 /// In a mask, marks edges whose brighter side is unknown, such as the rim of a cut-out.
 const EITHER_POLARITY: u8 = 2;
 
+const SOFTEST: f32 = 2.5;
+/// An edge at the template's border has been seen only in part.
+const BORDER_SOFTNESS: f32 = 1.8;
+/// As shares of the typical contrast: fainter chains are dropped, and so are chains of fewer than
+/// [`SHORT`] pixels unless they are strong.
+const FAINT: f32 = 0.12;
+const STRONG: f32 = 0.6;
+const SHORT: usize = 7;
+/// The chosen chains would go about this many times round a small shape.
+const PERIMETERS: f64 = 4.0;
+
 /// The features of one level of the pyramid, and the segments that they lie on.
 struct Tracing {
+    pixel: f64,
     features: Vec<Feature>,
     segments: Vec<Segment>,
+}
+
+impl Tracing {
+    fn is_enough(&self) -> bool {
+        self.features.len() >= 8
+    }
 }
 
 impl Model {
     /// A model of the edges of `template` where the one-channel `mask` is not zero.
     ///
     /// Where the mask is 2, an edge may have its brighter side either way.
-    pub fn from_image(template: ImageView<u8>, mask: ImageView<u8>) -> Result<Self> {
+    pub fn from_image(
+        template: ImageView<u8>,
+        mask: ImageView<u8>,
+        cancel: &Cancel,
+    ) -> Result<Self> {
         let same_size = (mask.width(), mask.height()) == (template.width(), template.height());
         ensure!(same_size && mask.channels() == 1, "the mask must have the template's size");
         let pyramid = Pyramid::new(template, 12)?;
-        let tracings: Vec<_> = (0..=pyramid.top())
-            .map(|level| (f64::from(1 << level), trace(&pyramid, level, mask)))
-            .filter(|(_, tracing)| tracing.features.len() >= 8)
-            .collect();
+        let mut tracings = parallel::map(pyramid.top() + 1, |level| {
+            trace(pyramid.level(level), f64::from(1 << level), mask)
+        });
+        cancel.check()?;
+        tracings.retain(Tracing::is_enough);
         ensure!(
             !tracings.is_empty(),
             "the template has no edges: give a picture that shows the shape with some background \
@@ -44,18 +66,19 @@ impl Model {
             let [low, high] = bounds(tracing.features.iter().map(|feature| feature.at));
             (high.re - low.re).max(high.im - low.im)
         };
-        let rough = tracings.iter().rfind(|(pixel, tracing)| extent(tracing) >= 64.0 * pixel);
-        let size = Self::size_of(&rough.unwrap_or(&tracings[0]).1.features);
-        let detail = tracings.iter().rfind(|(pixel, _)| *pixel <= Self::pixel_for(size));
-        let Tracing { features, segments } = &detail.unwrap_or(&tracings[0]).1;
+        let rough = tracings.iter().rfind(|tracing| extent(tracing) >= 64.0 * tracing.pixel);
+        let size = Self::size_of(&rough.unwrap_or(&tracings[0]).features);
+        let detail = tracings.iter().rfind(|tracing| tracing.pixel <= Self::pixel_for(size));
+        let Tracing { features, segments, .. } = detail.unwrap_or(&tracings[0]);
         let (outline, segments) = (features.clone(), segments.clone());
-        let levels = tracings.into_iter().map(|(pixel, tracing)| (pixel, tracing.features));
+
+        let levels = tracings.into_iter().map(|tracing| (tracing.pixel, tracing.features));
         Ok(Self::assemble(segments, outline, levels.collect()))
     }
 }
 
-fn trace(pyramid: &Pyramid, level: usize, mask: ImageView<u8>) -> Tracing {
-    let (image, pixel) = (pyramid.level(level), f64::from(1 << level));
+/// `image` is the template in pixels that are `pixel` of the mask's wide.
+fn trace(image: ImageView<u8>, pixel: f64, mask: ImageView<u8>) -> Tracing {
     let contrast = least_contrast(image);
     let edges = EdgeLookup::new(EdgeMap::new(image, contrast));
     let mask_at = |edge: &Edge| {
@@ -70,15 +93,16 @@ fn trace(pyramid: &Pyramid, level: usize, mask: ImageView<u8>) -> Tracing {
     let chains = Chains::trace(&edges.map, 1.3 * contrast, 3);
     let inside = (0..chains.count()).flat_map(|i| chains.get(i).split(|edge| mask_at(edge) == 0));
 
-    let mut tracing = Tracing { features: Vec::new(), segments: Vec::new() };
+    let mut tracing = Tracing { pixel, features: Vec::new(), segments: Vec::new() };
     let mut runs = Vec::new();
-    for (chain, weight) in salient(inside.filter(|chain| chain.len() >= 3).collect()) {
+    let is_telling =
+        |chain: &&[Edge]| chain.len() >= if chain.iter().any(near_border) { SHORT } else { 3 };
+    for (chain, weight) in salient(inside.filter(is_telling).collect()) {
         straight_runs(chain, &mut runs);
         let softness = softness(image, chain);
         for run in &runs {
             for index in run.start + usize::from(run.start > 0)..run.end {
                 let edge = &chain[index];
-
                 tracing.features.push(Feature {
                     at: from_level(edge.at, pixel),
                     normal: normal_of(edge),
@@ -87,11 +111,11 @@ fn trace(pyramid: &Pyramid, level: usize, mask: ImageView<u8>) -> Tracing {
                     starts_chain: index == 0,
                     rivals: 0,
                     softness: if near_border(edge) {
-                        softness.max(tune!("BSOFT", 1.8) as f32)
+                        softness.max(BORDER_SOFTNESS)
                     } else {
                         softness
                     },
-                    weight: weight * softness.powf(-tune!("SPOW", 1.0) as f32),
+                    weight: weight / softness,
                     segment: tracing.segments.len() as u32,
                 });
             }
@@ -137,8 +161,7 @@ fn softness(image: ImageView<u8>, chain: &[Edge]) -> f32 {
         };
         chain.iter().step_by(2).filter_map(across).map(f32::from).sum()
     };
-    (rise(tune!("SFAR", 4.0)) / rise(tune!("SNEAR", 1.2)).max(1.0))
-        .clamp(1.0, tune!("SMAX", 2.5) as f32)
+    (rise(4.0) / rise(1.2).max(1.0)).clamp(1.0, SOFTEST)
 }
 
 /// The long and strong chains, each with the weight of its points.
@@ -165,17 +188,14 @@ fn salient(chains: Vec<&[Edge]>) -> Vec<(&[Edge], f32)> {
         }
     }
     let typical = sum / weights;
-    let shortest = (best.len() / 3).clamp(3, tune!("SHORTEST", 7.0) as usize);
-    let mut room = tune!("ROOM", 4.0) * perimeter * (perimeter / 400.0).max(1.0).sqrt();
+    let shortest = (best.len() / 3).clamp(3, SHORT);
+    let mut room = PERIMETERS * perimeter * (perimeter / 400.0).max(1.0).sqrt();
     chains.retain(|&(chain, contrast)| {
         let keep = room > 0.0
-            && chain.len() >= shortest
-            && contrast >= tune!("FAINT", 0.12) as f32 * typical;
+            && (chain.len() >= shortest || contrast >= STRONG * typical)
+            && contrast >= FAINT * typical;
         room -= if keep { chain.len() as f64 } else { 0.0 };
         keep
     });
-    chains
-        .into_iter()
-        .map(|(chain, c)| (chain, (c / typical).min(1.0).powf(tune!("CPOW", 0.5) as f32)))
-        .collect()
+    chains.into_iter().map(|(chain, c)| (chain, (c / typical).min(1.0).sqrt())).collect()
 }

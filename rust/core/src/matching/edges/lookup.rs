@@ -196,11 +196,11 @@ impl EdgeLookup {
             codes[i] = self.map.offsets
                 [pixel[i].wrapping_add(lane.wrapping_sub(16).wrapping_mul(step)) as usize];
         }
-        for i in 0..BLOCK {
+        for (i, &code) in codes.iter().enumerate() {
             let (normal_x, normal_y) = (hits.normal_x[i], hits.normal_y[i]);
             let whole = (hits.lane[i] as i32 - 16) as f32
                 * if is_steep(hits.direction[i]) { normal_y } else { normal_x };
-            let [right, down] = decode_offset(codes[i]);
+            let [right, down] = decode_offset(code);
             let gap = hits.gap[i] + whole + right * normal_x + down * normal_y;
             hits.gap[i] = if hits.like[i] == 0 { OUT_OF_SIGHT } else { gap };
         }

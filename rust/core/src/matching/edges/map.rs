@@ -1,23 +1,21 @@
 //! Thin edges with their direction, strength and sub-pixel position.
 //!
-//! The gradient is that of a 5×5 binomial blur, in the colour channel where it is strongest. An
-//! edge is a maximum of its magnitude along the nearer image axis, placed by a parabola through
-//! three magnitudes on that axis (Devernay, 1995).
+//! An edge is a maximum of the gradient's magnitude along the nearer image axis, placed by a
+//! parabola through three magnitudes on that axis (Devernay, 1995).
 
 use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, u8x32};
 use fearless_simd_macros::simd;
 
+use super::gradient::{GAIN, GradientRow, gradient};
 use crate::image::ImageView;
 use crate::matching::geometry::Point;
-use crate::matching::tune;
 use crate::parallel;
 
 /// Empty columns between rows, and empty rows above and below, so that a window or a neighbour never needs a test of the border.
 pub(super) const PAD: usize = 16;
 const STRIP_ROWS: usize = 64;
-/// The gradient's magnitude at a step of one grey level.
-const GAIN: f32 = 48.0;
+
 const OFFSET_STEPS: f32 = 126.0;
 
 /// Three planes of one layout. A strength of zero means no edge.
@@ -60,7 +58,7 @@ pub fn least_contrast(image: ImageView<u8>) -> f32 {
     }
     let middle = answers.len() / 2;
     let median = if middle == 0 { 0 } else { *answers.select_nth_unstable(middle).1 };
-    (tune!("NOISE", 1.2) as f32 * median as f32).clamp(tune!("FLOOR", 3.0) as f32, 40.0)
+    (1.2 * median as f32).clamp(3.0, 40.0)
 }
 
 impl EdgeMap {
@@ -130,13 +128,6 @@ impl EdgeMap {
     }
 }
 
-/// The gradient of one row. The magnitudes have one repeated item at each end.
-struct GradientRow {
-    x: Vec<i16>,
-    y: Vec<i16>,
-    magnitude: Vec<f32>,
-}
-
 #[simd]
 fn fill_strip<S: Simd>(
     _: S,
@@ -164,71 +155,6 @@ fn fill_strip<S: Simd>(
                 (&mut directions[span.clone()], &mut strengths[span.clone()]);
             thin(&rows, least, directions, strengths, &mut offsets[span]);
         }
-    }
-}
-
-#[inline(always)]
-fn gradient(
-    image: ImageView<u8>,
-    [left, top, right, bottom]: [usize; 4],
-    y: usize,
-    [blurred, derived, all_x, all_y]: &mut [Vec<i16>; 4],
-    out: &mut GradientRow,
-) {
-    let (width, channels) = (right - left, image.channels());
-    let count = width * channels;
-    let row = |step: usize| {
-        &image.row((y + step).saturating_sub(2).clamp(top, bottom - 1))[left * channels..][..count]
-    };
-    let (a, b, c, d, e) = (row(0), row(1), row(2), row(3), row(4));
-    let (blur, derive) =
-        (&mut blurred[2 * channels..][..count], &mut derived[2 * channels..][..count]);
-    for i in 0..count {
-        let (a, b, c, d, e) = (a[i] as i16, b[i] as i16, c[i] as i16, d[i] as i16, e[i] as i16);
-        blur[i] = a + e + 4 * (b + d) + 6 * c;
-        derive[i] = e - a + 2 * (d - b);
-    }
-    for line in [&mut *blurred, &mut *derived] {
-        for i in (0..2 * channels).rev() {
-            line[i] = line[i + channels];
-            line[count + 4 * channels - 1 - i] = line[count + 3 * channels - 1 - i];
-        }
-    }
-    let (out_x, out_y) = (&mut out.x[..width], &mut out.y[..width]);
-    if channels == 1 {
-        filter_across(blurred, derived, 1, out_x, out_y);
-    } else {
-        filter_across(blurred, derived, 3, &mut all_x[..count], &mut all_y[..count]);
-        keep_strongest(all_x.as_chunks().0, all_y.as_chunks().0, out_x, out_y);
-    }
-    for ((magnitude, &x), &y) in out.magnitude[1..].iter_mut().zip(&*out_x).zip(&*out_y) {
-        *magnitude = (f32::from(x) * f32::from(x) + f32::from(y) * f32::from(y)).sqrt();
-    }
-    out.magnitude[0] = out.magnitude[1];
-    out.magnitude[width + 1] = out.magnitude[width];
-}
-
-#[inline(always)]
-fn filter_across(blurred: &[i16], derived: &[i16], step: usize, x: &mut [i16], y: &mut [i16]) {
-    let count = x.len();
-    let tap = |index: usize| &blurred[index * step..][..count];
-    let (a, b, d, e) = (tap(0), tap(1), tap(3), tap(4));
-    for i in 0..count {
-        x[i] = e[i] - a[i] + 2 * (d[i] - b[i]);
-    }
-    let tap = |index: usize| &derived[index * step..][..count];
-    let (a, b, c, d, e, y) = (tap(0), tap(1), tap(2), tap(3), tap(4), &mut y[..count]);
-    for i in 0..count {
-        y[i] = a[i] + e[i] + 4 * (b[i] + d[i]) + 6 * c[i];
-    }
-}
-
-#[inline(always)]
-fn keep_strongest(all_x: &[[i16; 3]], all_y: &[[i16; 3]], x: &mut [i16], y: &mut [i16]) {
-    for (((x, y), &[x0, x1, x2]), &[y0, y1, y2]) in x.iter_mut().zip(y).zip(all_x).zip(all_y) {
-        let (size0, size1, size2) = (x0.abs() + y0.abs(), x1.abs() + y1.abs(), x2.abs() + y2.abs());
-        let (best_x, best_y) = if size0 > size1 { (x0, y0) } else { (x1, y1) };
-        (*x, *y) = if size2 > size0.max(size1) { (x2, y2) } else { (best_x, best_y) };
     }
 }
 

@@ -1,6 +1,7 @@
 //! From pixels to sub-pixel edges, chains of them, and line segments.
 
 mod chains;
+mod gradient;
 mod lines;
 mod lookup;
 mod map;

@@ -3,9 +3,9 @@
 use std::f64::consts::PI;
 
 use crate::matching::geometry::{Point, Segment, bounds, length};
-use crate::{Result, ensure, parallel};
+use crate::{Cancel, Result, ensure, parallel};
 
-const MOST_RELATED: usize = 8000;
+const MOST_RELATED: usize = 6000;
 /// The end points' noise, as a share of the model's diagonal, when the caller gives none.
 const USUAL_NOISE: f64 = 0.008;
 /// The tolerance Δ of (8) and (15), in standard deviations.
@@ -54,7 +54,7 @@ fn acute(angle: f64) -> f64 {
 }
 
 /// θ, θc and θm in degrees and the distance ratio, for each ordered pair; zeros on the diagonal.
-pub fn relations(segments: &[[f64; 4]]) -> Result<Vec<[f64; 4]>> {
+pub fn relations(segments: &[[f64; 4]], cancel: &Cancel) -> Result<Vec<[f64; 4]>> {
     let count = segments.len();
     ensure!(
         count <= MOST_RELATED,
@@ -63,12 +63,15 @@ pub fn relations(segments: &[[f64; 4]]) -> Result<Vec<[f64; 4]>> {
     let nodes: Vec<_> = segments.iter().map(|row| Node::new(Segment::from_row(row))).collect();
     let mut table = vec![[0.0; 4]; count * count];
     parallel::for_chunks(&mut table, count, |i, row| {
+        if cancel.is_raised() {
+            return;
+        }
         for (j, slot) in row.iter_mut().enumerate().filter(|&(j, _)| j != i) {
             let [crossing, corner, middle, ratio] = nodes[i].relation_to(&nodes[j]);
             *slot = [crossing.to_degrees(), corner.to_degrees(), middle.to_degrees(), ratio];
         }
     });
-    Ok(table)
+    cancel.check().map(|()| table)
 }
 
 /// A relation of the model, with how far noise may move it.

@@ -4,11 +4,10 @@ use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, f32x8};
 use fearless_simd_macros::simd;
 
-use crate::matching::edges::{EdgeLookup, Hits, Polarity, Probe};
+use crate::matching::edges::{EdgeLookup, EdgeMap, Hits, Polarity, Probe, Pyramid, from_level};
 use crate::matching::feature::{BLOCK, Features};
 use crate::matching::geometry::{Fit, Point, Pose, PoseRange};
 use crate::matching::model::Model;
-use crate::matching::tune;
 
 /// Normals from pixels are rough, and make a free angle look a little constrained.
 const DAMPING: f64 = 2e-3;
@@ -16,6 +15,7 @@ const DAMPING: f64 = 2e-3;
 /// The edges of one level of the scene, or of a part of it.
 pub struct SceneEdges {
     pub lookup: EdgeLookup,
+    pub level: usize,
     /// The width of its pixels in those of the full image.
     pub pixel: f64,
     /// The centre of its first pixel in the full image.
@@ -39,12 +39,40 @@ pub struct Placement {
 }
 
 impl Look {
-    pub fn possible_for(model: &Model) -> [Self; 2] {
-        [Self::AsTemplate, if model.is_drawing { Self::Stroked } else { Self::Reversed }]
+    /// A stroke's two edges each fit a slightly wrong pose, so that the stroke wins a near tie.
+    pub fn preference(self) -> f64 {
+        if self == Self::Stroked { 1.35 } else { 1.0 }
+    }
+
+    /// The look with the better `rating`, which may move the placement, and that rating.
+    pub fn best_for(
+        model: &Model,
+        pose: Pose,
+        rating: impl Fn(&mut Placement) -> f64,
+    ) -> (f64, Placement) {
+        let other = if model.is_drawing { Self::Stroked } else { Self::Reversed };
+        let [first, second] = [Self::AsTemplate, other].map(|look| {
+            let mut placement = Placement { pose, look };
+            (rating(&mut placement), placement)
+        });
+        if second.0 * other.preference() > first.0 { second } else { first }
     }
 }
 
 impl SceneEdges {
+    pub fn of_level(pyramid: &Pyramid, level: usize) -> Self {
+        let image = pyramid.level(level);
+        Self::of_region(pyramid, level, [0, 0, image.width(), image.height()])
+    }
+
+    /// The edges in the box `left, top, right, bottom` of a level.
+    pub fn of_region(pyramid: &Pyramid, level: usize, region: [usize; 4]) -> Self {
+        let map = EdgeMap::of_region(pyramid.level(level), region, pyramid.contrast(level));
+        let pixel = f64::from(1 << level);
+        let origin = from_level(Point::new(region[0] as f64, region[1] as f64), pixel);
+        Self { lookup: EdgeLookup::new(map), level, pixel, origin }
+    }
+
     /// If `signed`, features that know their brighter side insist on it.
     pub fn probe(&self, model: &Model, Placement { pose, look }: Placement, signed: bool) -> Probe {
         let pose = Pose {
@@ -52,9 +80,7 @@ impl SceneEdges {
             centre: (pose.centre - self.origin) / self.pixel,
         };
         let polarity = match look {
-            Look::Stroked => {
-                Polarity::Both((model.size * pose.scale() / tune!("PEN", 4.0)).max(4.5) as f32)
-            }
+            Look::Stroked => Polarity::Both((model.size * pose.scale() / 5.0).max(4.5) as f32),
             _ if signed => Polarity::Known,
             _ => Polarity::Either,
         };
@@ -83,7 +109,8 @@ pub struct Aligner<'a> {
 }
 
 impl Aligner<'_> {
-    /// Improves the placement once, heeding edges up to `gate` level pixels away (Tukey's biweight).
+    /// Improves the placement once, heeding edges up to `gate` level pixels away (Tukey's
+    /// biweight), and soft ones from further.
     pub fn step(&self, placement: &mut Placement, gate: f64) -> Agreement {
         let probe = self.edges.probe(self.model, *placement, self.signed);
         let sums =
@@ -110,14 +137,22 @@ fn moments<S: Simd>(simd: S, aligner: &Aligner, probe: &Probe, gate: f32) -> [[f
     for block in &aligner.features.blocks {
         aligner.edges.lookup.nearest(simd, probe, block, &mut hits);
         for start in (0..BLOCK).step_by(8) {
-            let mut loaded = [f32x8::splat(simd, 0.0); 6];
-            let fields =
-                [&block.x, &block.y, &block.weight, &hits.normal_x, &hits.normal_y, &hits.gap];
+            let mut loaded = [f32x8::splat(simd, 0.0); 7];
+            let fields = [
+                &block.x,
+                &block.y,
+                &block.weight,
+                &block.sharpness,
+                &hits.normal_x,
+                &hits.normal_y,
+                &hits.gap,
+            ];
             for (vector, field) in loaded.iter_mut().zip(fields) {
                 *vector = f32x8::from_slice(simd, &field[start..][..8]);
             }
-            let [x, y, weight, normal_x, normal_y, gap] = loaded;
-            let nearness = (-gap * gap * per_gate + 1.0).max(0.0);
+            let [x, y, weight, sharpness, normal_x, normal_y, gap] = loaded;
+            let away = gap * sharpness;
+            let nearness = (-away * away * per_gate + 1.0).max(0.0);
             let weight = weight * nearness * nearness;
             let (x, y) = (x * a - y * b, x * b + y * a);
             let row = [

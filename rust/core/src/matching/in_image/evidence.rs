@@ -13,9 +13,24 @@ use super::align::{Placement, SceneEdges};
 use crate::matching::edges::{Hits, SLACK, fit_segment};
 use crate::matching::feature::{BLOCK, Feature, Features};
 use crate::matching::geometry::Point;
-use crate::matching::model::{Level, Model};
+use crate::matching::level::Level;
+use crate::matching::model::Model;
 use crate::matching::search::{Match, Target};
-use crate::matching::tune;
+
+/// How far an edge may be from its feature, in level pixels, for a shape of the usual size there.
+const TOLERANCE: f64 = 2.0;
+/// The credit lost at the greatest slant.
+const SLANT_COST: f32 = 0.6;
+/// The credit left to an edge of the wrong polarity, as where the background changes.
+const OPPOSITE: f32 = 0.75;
+/// How much each like edge nearby adds to the odds of a chance hit.
+const RIVALRY: f32 = 0.13;
+const TOLL: f32 = 0.17;
+/// The share of the score that a run pays to begin or end; and how much of that between chains.
+const CHANGE: f32 = 0.008;
+const BETWEEN_CHAINS: f32 = 0.3;
+/// The share of its credit that a side loses for each corner that it runs past.
+const OVERSHOOT: f32 = 0.6;
 
 /// What the scene holds at one feature.
 #[derive(Clone, Copy, Default)]
@@ -37,13 +52,7 @@ fn sight<S: Simd>(
     placement: Placement,
 ) -> Vec<Sighting> {
     let across = model.size * placement.pose.scale() / edges.pixel;
-    let (tolerance, sharp) = (
-        (tune!("TOL", 2.0) * (across / 28.0).powf(tune!("TPOW", 0.5)))
-            .clamp(tune!("TMIN", 1.2), 3.0) as f32,
-        tune!("SHARP", 0.0) as f32,
-    );
-    let (opposite, rivalry, turn_cost) =
-        (tune!("OPP", 0.75) as f32, tune!("RIVALRY", 0.1) as f32, tune!("TURN", 0.6) as f32);
+    let tolerance = (TOLERANCE * (across / 28.0).powf(0.7)).clamp(1.2, 3.0) as f32;
     let (probe, mut hits) = (edges.probe(model, placement, false), Hits::default());
     let mut sightings = Vec::with_capacity(features.list.len());
     for (block, features) in features.blocks.iter().zip(features.list.chunks(BLOCK)) {
@@ -52,14 +61,14 @@ fn sight<S: Simd>(
             let (gap, (turn, rivals)) =
                 (hits.gap[index], edges.lookup.turn_and_rivals(simd, &hits, index));
             let nearness = (1.0 - (gap / (tolerance * feature.softness)).powi(2)).max(0.0);
-            let nearness = nearness * (1.0 - sharp + sharp * nearness.powi(6));
+
             let slant = f32::from((turn << 1) as i8) / f32::from(2 * SLACK);
             let is_opposite = feature.signed & (turn.wrapping_add(64) >= 128);
-            let crowding = |rivals: u8| 1.0 + rivalry * f32::from(rivals);
+            let crowding = |rivals: u8| 1.0 + RIVALRY * f32::from(rivals);
             sightings.push(Sighting {
-                fit: nearness * (1.0 - turn_cost * slant * slant),
+                fit: nearness * (1.0 - SLANT_COST * slant * slant),
                 surprise: (crowding(feature.rivals) / crowding(rivals)).min(1.0)
-                    * if is_opposite { opposite } else { 1.0 },
+                    * if is_opposite { OPPOSITE } else { 1.0 },
                 gap,
             });
         }
@@ -77,7 +86,7 @@ fn best_runs(
     let (mut hidden, mut seen) = (0.0f32, 0.0f32);
     let mut was_seen = Vec::with_capacity(features.len());
     for (feature, gain) in features.iter().zip(gains) {
-        let cost = if feature.starts_chain { change * tune!("JUMP", 0.3) as f32 } else { change };
+        let cost = if feature.starts_chain { change * BETWEEN_CHAINS } else { change };
         was_seen.push([seen - cost > hidden, seen > hidden - cost]);
         (hidden, seen) = (hidden.max(seen - cost), seen.max(hidden - cost) + gain);
     }
@@ -98,18 +107,17 @@ pub fn score(
 ) -> (f64, Vec<(Point, u8)>) {
     let look = |features| dispatch!(crate::simd::level(), simd => sight(simd, edges, model, features, placement));
     let (features, sightings) = (&level.scored.list, look(&level.scored));
-    let toll = tune!("TOLL", 0.17) as f32;
+
     let gain = |index: usize| {
-        features[index].weight * (sightings[index].fit * sightings[index].surprise - toll)
-            / (1.0 - toll)
+        features[index].weight * (sightings[index].fit * sightings[index].surprise - TOLL)
+            / (1.0 - TOLL)
     };
-    let (in_view, mut total) =
-        best_runs(features, (0..features.len()).map(gain), tune!("CHANGE", 0.008) as f32);
+    let (in_view, mut total) = best_runs(features, (0..features.len()).map(gain), CHANGE);
     for (corner, beyond) in level.corners.list.iter().zip(look(&level.corners.beyond).chunks(2)) {
         let is_seen = |index: usize| in_view[index] && sightings[index].fit > 0.3;
         if is_seen(corner.before) && !is_seen(corner.after) {
             let earned: f32 = corner.side.clone().filter(|&index| in_view[index]).map(gain).sum();
-            total -= tune!("OVER", 0.5) as f32 * beyond[0].fit.min(beyond[1].fit) * earned.max(0.0);
+            total -= OVERSHOOT * beyond[0].fit.min(beyond[1].fit) * earned.max(0.0);
         }
     }
     let support = features.iter().zip(&sightings).zip(in_view);
@@ -132,7 +140,10 @@ pub fn explain(
         let gap = f64::from(sightings[index].gap) * edges.pixel / pose.scale();
         pose.place(features[index].at + features[index].normal * gap)
     };
-    let gains = sightings.iter().map(|sighting| if sighting.fit > 0.2 { 1.0 } else { -1.0 });
+    let gains = features
+        .iter()
+        .zip(&sightings)
+        .map(|(feature, sighting)| if sighting.fit > 0.2 { 1.0 } else { -feature.weight.max(0.3) });
     let (in_view, _) = best_runs(features, gains, 2.5);
 
     let (mut pairs, mut scene_segments) = (Vec::new(), Vec::new());

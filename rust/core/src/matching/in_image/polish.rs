@@ -4,8 +4,8 @@
 use std::f64::consts::PI;
 
 use super::align::{Agreement, Aligner, Placement, SceneEdges};
-use crate::matching::edges::{EdgeLookup, EdgeMap, Pyramid, from_level, least_contrast, to_level};
-use crate::matching::geometry::{Point, Pose, PoseRange, bounds, length};
+use crate::matching::edges::{Pyramid, to_level};
+use crate::matching::geometry::{Pose, PoseRange, bounds, length};
 use crate::matching::model::Model;
 
 /// Room round the match for the gradient filter and for the pose to move, in level pixels.
@@ -19,10 +19,10 @@ const FINALISTS: usize = 6;
 /// Among turns whose agreement is within this share, the most upright is reported.
 const TIE: f64 = 0.006;
 
-/// The placement, found on the edges `judged`, refined on the finest level that the template's
-/// detail warrants; and its error in pixels.
+/// The placement, found on the edges `judged`, refined on the finest level of `pyramid` that the
+/// template's detail warrants; and its error in pixels.
 pub fn polish(
-    pyramid: &Pyramid,
+    pyramid: Option<&Pyramid>,
     judged: &SceneEdges,
     model: &Model,
     rough: Placement,
@@ -42,8 +42,9 @@ pub fn polish(
             .map_or((settled, agreement), |turned| settle(&aligner, turned, 1.5));
         (placement, agreement.error * edges.pixel, is_round || moved < 1.5 * judged.pixel)
     };
-    let finer = (finest < judged.pixel.log2() as usize)
-        .then(|| refine(&edges_round(pyramid, finest, model, rough)));
+    let finer = pyramid
+        .filter(|_| finest < judged.level)
+        .map(|pyramid| refine(&edges_round(pyramid, finest, model, rough)));
     // Blur or noise can leave the fine level with nothing true to hold on to.
     let (placement, error, _) = finer.filter(|&(.., held)| held).unwrap_or_else(|| refine(judged));
     (placement, error)
@@ -135,7 +136,5 @@ fn edges_round(pyramid: &Pyramid, level: usize, model: &Model, placement: Placem
         column(high.re + MARGIN),
         row(high.im + MARGIN),
     ];
-    let lookup = EdgeLookup::new(EdgeMap::of_region(image, region, least_contrast(image)));
-    let origin = from_level(Point::new(region[0] as f64, region[1] as f64), pixel);
-    SceneEdges { lookup, pixel, origin }
+    SceneEdges::of_region(pyramid, level, region)
 }

@@ -1,6 +1,7 @@
 //! Searching line segments: poses from their end points and from a sweep, judged by pairing.
 
 mod pairing;
+mod readings;
 mod scene;
 mod votes;
 
@@ -15,11 +16,11 @@ use super::geometry::{Point, Pose, PoseRange, Segment, bounds, to_direction};
 use super::graph;
 use super::model::Model;
 use super::search::{Clock, Found, Match, Method, Search};
-use super::sweep::{Sweep, TILE};
+use super::sweep::{Sweep, TILE, best_first};
 use crate::{Cancel, Result, ensure, parallel};
 
 const THRESHOLD: f64 = 0.3;
-const MOST_SEGMENTS: usize = 1_000_000;
+const MOST_SEGMENTS: usize = 200_000;
 /// The sweep has this many cells to the model's size, in a sparse scene and in a dense one.
 const CELLS: [f64; 2] = [5.0, 9.0];
 /// How far off a pose may be before it is refined, as a share of the radius.
@@ -34,7 +35,7 @@ pub fn find_in_segments(
 ) -> Result<Found> {
     ensure!(
         rows.len() <= MOST_SEGMENTS,
-        "{} segments are over the limit of a million: search them in parts",
+        "{} segments are over the limit of {MOST_SEGMENTS}: search them in parts",
         rows.len()
     );
     let clock = Clock::start(search.time_limit, cancel);
@@ -44,8 +45,7 @@ pub fn find_in_segments(
 
     let mut scored = Vec::new();
     for (target, model) in targets.iter().map(|target| &*target.model).enumerate() {
-        for band in search.range.bands() {
-            cancel.check()?;
+        for band in search.range.bands().take_while(|_| !clock.is_up()) {
             let scene = Scene::new(&segments, model.radius * band.middle_scale());
             let places = scene.area() / (model.radius * band.middle_scale()).powi(2);
             let patience = 3 + (segments.len() / 10).min(30 + (3.0 * places).min(1e9) as usize);
@@ -132,7 +132,9 @@ fn try_guesses(
     let (mut pairings, mut failures) = (Vec::new(), 0);
     while failures < patience {
         let round: Vec<_> = guesses.take((patience - failures).min(64)).collect();
-        for outcome in parallel::map(round.len(), |index| pair(round[index])) {
+        for outcome in
+            parallel::map(round.len(), |index| (!clock.is_up()).then(|| pair(round[index]))?)
+        {
             let succeeded = outcome.as_ref().is_some_and(|pairing| pairing.score >= THRESHOLD);
             failures = if succeeded { 0 } else { failures + 1 };
             pairings.extend(outcome);
@@ -205,8 +207,5 @@ fn swept_poses(model: &Model, segments: &[Segment], band: &PoseRange, clock: Clo
         };
         sweep.peaks(first, count, extent, 0.15, &gather, clock)
     });
-    let mut peaks = peaks.concat();
-    peaks.sort_by_key(|peak| std::cmp::Reverse(peak.strength.to_bits()));
-
-    peaks.iter().map(|peak| peak.pose).collect()
+    best_first(&peaks)
 }

@@ -1,20 +1,24 @@
 //! Pairing a placed model's segments with the scene's, and refining the pose by those pairs.
 //!
-//! A scene segment can be a model segment *whole*, with both ends in place, or a *piece* that only
-//! lies along it. Each reading has a likelihood ratio against clutter of the local density. The
-//! readings and the [`Guess`] are estimated in turn, and the ratios then say whether so good a fit
-//! could have come about by chance.
+//! The readings and the [`Guess`] are estimated in turn. The readings' likelihood ratios then say
+//! whether so good a fit could have come about by chance.
 
-use std::f64::consts::{PI, TAU};
-
-use super::scene::{PIECE_SLANT, Scene};
+use super::readings::Reading;
+use super::scene::{Clutter, Scene};
 use crate::matching::geometry::{Fit, Point, Pose, PoseRange, length};
 use crate::matching::model::Model;
-use crate::matching::tune;
 
 /// The limits of the end points' noise, as shares of the model's radius.
 const NOISE_LIMITS: [f64; 2] = [0.002, 0.08];
 const MOST_ROUNDS: usize = 9;
+/// An attempt is given up unless its evidence grows by this much in each of its first rounds.
+const EVIDENCE_A_ROUND: f64 = 2.5;
+/// Of a model's segments, about this many at most are lost independently of each other.
+const MOST_INDEPENDENT: usize = 24;
+/// The scene offers chance one more place to put the model for each so many segments.
+const SEGMENTS_A_PLACE: f64 = 20.0;
+/// The logarithm of the odds is itself uncertain by about this much.
+const DOUBT: f64 = 5.0;
 const STUDENT_DEGREES: f64 = 8.0;
 /// Below this ratio, the noise along and across the segments is taken to be the same.
 const SLIPPING: f64 = 1.8;
@@ -45,56 +49,14 @@ pub struct Pairing {
     pub pairs: Vec<[usize; 2]>,
 }
 
-/// One reading of a scene segment as part of a model segment.
-#[derive(Clone, Copy)]
-struct Reading {
-    pair: [usize; 2],
-    log_ratio: f64,
-    is_whole: bool,
-    /// The share of the model segment that it covers.
-    share: f64,
-    /// The share of one independent coincidence that it is: a scene segment may span many short ones.
-    independence: f64,
-    /// Where its two ends are along the placed model segment, from the middle.
-    along: [f64; 2],
-    /// From there to the scene segment, along and across.
-    gaps: [Point; 2],
-}
-
-impl Reading {
-    fn evidence(&self) -> f64 {
-        self.log_ratio.max(0.0) * self.independence
-    }
-
-    /// Its share, times the probability that it is the model's and not clutter.
-    fn belief(&self) -> f64 {
-        self.share / (1.0 + (-self.log_ratio).exp())
-    }
-
-    /// The summed squares of the gaps along and across.
-    fn squares(&self) -> [f64; 2] {
-        let [start, end] = self.gaps;
-        [start.re * start.re + end.re * end.re, start.im * start.im + end.im * end.im]
-    }
-}
-
-/// How much clutter there is like one placed model segment.
-struct Density {
-    /// Of segments with both ends where its ends are.
-    twins: f64,
-    /// Of lines in its direction, by distance and angle.
-    lines: f64,
-}
-
 /// One attempt to find the model near a guess.
-struct Attempt<'a> {
-    scene: &'a Scene<'a>,
-    model: &'a Model,
-    guess: Guess,
-    radius: f64,
-    /// For each model segment.
-    densities: Vec<Density>,
-    readings: Vec<Reading>,
+pub struct Attempt<'a> {
+    pub scene: &'a Scene<'a>,
+    pub model: &'a Model,
+    pub guess: Guess,
+    pub radius: f64,
+    pub clutter: Clutter,
+    pub readings: Vec<Reading>,
 }
 
 /// The guess refined, with its pairs and its score; or nothing if it leads nowhere.
@@ -107,20 +69,7 @@ pub fn pair(scene: &Scene, model: &Model, mut guess: Guess, range: &PoseRange) -
     }
     let (scale, radius) = (guess.pose.scale(), model.radius * guess.pose.scale());
     let clutter = scene.clutter(guess.pose.centre, radius);
-    let densities = model.segments.iter().map(|segment| {
-        let length = segment.length * scale;
-        let bias = clutter.bias_towards(guess.pose.linear * segment.half);
-        let twins = bias * clutter.segments_per_area * scene.length_density(length) / (PI * length);
-        Density { twins, lines: bias * clutter.length_per_area / PI }
-    });
-    let mut attempt = Attempt {
-        scene,
-        model,
-        guess,
-        radius,
-        densities: densities.collect(),
-        readings: Vec::new(),
-    };
+    let mut attempt = Attempt { scene, model, guess, radius, clutter, readings: Vec::new() };
 
     let (mut nearby, mut gathered_at, mut last_evidence) = (Vec::new(), None::<Guess>, 0.0);
     for round in 0..=MOST_ROUNDS {
@@ -136,7 +85,7 @@ pub fn pair(scene: &Scene, model: &Model, mut guess: Guess, range: &PoseRange) -
         }
         attempt.read(&nearby);
         let evidence: f64 = attempt.readings.iter().map(Reading::evidence).sum();
-        if attempt.readings.len() < 2 || evidence < tune!("SBAR", 2.5) * round.min(4) as f64 {
+        if attempt.readings.len() < 2 || evidence < EVIDENCE_A_ROUND * round.min(4) as f64 {
             return None;
         }
         if round == MOST_ROUNDS || (round >= 2 && (evidence - last_evidence).abs() < 0.2) {
@@ -149,72 +98,6 @@ pub fn pair(scene: &Scene, model: &Model, mut guess: Guess, range: &PoseRange) -
 }
 
 impl Attempt<'_> {
-    /// Keeps the likely readings: for each model segment one whole partner, or its pieces.
-    fn read(&mut self, nearby: &[[usize; 2]]) {
-        let (Guess { pose, broken, slip, .. }, noise) =
-            (self.guess, self.guess.noise * self.radius);
-        let (variance, per_square) = (TAU * noise * noise, 0.5 / (noise * noise));
-        let out = &mut self.readings;
-        out.clear();
-        for group in nearby.chunk_by(|a, b| a[0] == b[0]) {
-            let placed = pose.place_segment(&self.model.segments[group[0][0]]);
-            let density = &self.densities[group[0][0]];
-            let (to_local, reach) = (placed.along().conj(), placed.length / 2.0);
-            let whole_odds = ((1.0 - broken) / ((variance * slip).powi(2) * density.twins)).ln();
-            let (first, mut whole) = (out.len(), None::<Reading>);
-            for &pair in group {
-                let segment = &self.scene.segments[pair[1]];
-                let (middle, half) =
-                    ((segment.middle - placed.middle) * to_local, segment.half * to_local);
-                let half = half * half.re.signum();
-                let gaps = [middle - half + reach, middle + half - reach];
-                let misfit = gaps.map(|gap| (gap.re / slip).powi(2) + gap.im * gap.im);
-                let log_ratio = whole_odds - per_square * (misfit[0] + misfit[1]);
-                if log_ratio > whole.map_or(-1.5, |best| best.log_ratio) {
-                    whole = Some(Reading {
-                        pair,
-                        log_ratio,
-                        is_whole: true,
-                        share: 1.0,
-                        independence: 1.0,
-                        along: [-reach, reach],
-                        gaps,
-                    });
-                }
-                let along = [(middle.re - half.re).max(-reach), (middle.re + half.re).min(reach)];
-                let gaps =
-                    along.map(|x| Point::new(0.0, middle.im + (x - middle.re) * half.im / half.re));
-                let (misfit, overlap) =
-                    (per_square * (gaps[0].norm_sqr() + gaps[1].norm_sqr()), along[1] - along[0]);
-                if misfit < 8.0
-                    && overlap > 0.2 * segment.length.min(placed.length)
-                    && half.im.abs() < PIECE_SLANT * half.re
-                {
-                    let span = overlap.max(segment.length.min(self.radius / 3.0));
-                    let independence = overlap / placed.length.max(span);
-                    let odds = span / (variance * density.lines);
-                    let (log_ratio, share) =
-                        ((broken * odds).ln() - misfit, overlap / placed.length);
-                    out.extend((log_ratio > -1.5).then_some(Reading {
-                        pair,
-                        log_ratio,
-                        is_whole: false,
-                        share,
-                        independence,
-                        along,
-                        gaps,
-                    }));
-                }
-            }
-            drop_overlapped(out, first);
-            let in_pieces: f64 = out[first..].iter().map(Reading::evidence).sum();
-            if let Some(whole) = whole.filter(|whole| whole.evidence() >= in_pieces) {
-                out.truncate(first);
-                out.push(whole);
-            }
-        }
-    }
-
     /// Makes the guess fit the readings.
     fn refit(&mut self, range: &PoseRange) {
         let (Guess { pose, slip, .. }, noise) = (self.guess, self.guess.noise * self.radius);
@@ -229,10 +112,14 @@ impl Attempt<'_> {
             let misfit = (along / (slip * slip) + across) / (noise * noise);
             let weight =
                 belief * (STUDENT_DEGREES + 2.0 + 2.0 * is_whole) / (STUDENT_DEGREES + misfit);
+            // Ends that slip do so mostly inwards, which must not shrink the pose: only the middle counts.
+            let middle = placed.middle - pose.centre;
+            let shift = (reading.gaps[0].re + reading.gaps[1].re) / 2.0;
             for (along, gap) in reading.along.into_iter().zip(reading.gaps) {
-                let arm = placed.middle - pose.centre + tangent * along;
+                let arm = middle + tangent * along;
                 fit.add(arm, tangent * Point::i(), gap.im, weight);
-                fit.add(arm, tangent, gap.re, weight * is_whole / (slip * slip));
+                let (arm, gap) = if slip > 1.0 { (middle, shift) } else { (arm, gap.re) };
+                fit.add(arm, tangent, gap, weight * is_whole / (slip * slip));
             }
             (along_squares, across_squares) =
                 (along_squares + weight * along, across_squares + weight * across);
@@ -282,12 +169,9 @@ impl Attempt<'_> {
         // Chance was free to choose which segments are lost, and one pose among all that the noise
         // tells apart anywhere in the scene. The evidence must pay for both.
         let entropy = -[found, 1.0 - found].map(|p| p * p.max(1e-9).ln()).iter().sum::<f64>();
-        let places = (self.scene.segments.len() as f64).ln();
-        let choice = entropy * count.min(tune!("ECOUNT", 24.0) as usize) as f64
-            - 4.0 * guess.noise.ln()
-            + places
-            + tune!("SCOST", -3.0);
-        let certainty = 1.0 / (1.0 + ((choice - evidence) / tune!("SWIDTH", 5.0)).exp());
+        let places = (self.scene.segments.len() as f64 / SEGMENTS_A_PLACE).ln();
+        let choice = entropy * count.min(MOST_INDEPENDENT) as f64 - 4.0 * guess.noise.ln() + places;
+        let certainty = 1.0 / (1.0 + ((choice - evidence) / DOUBT).exp());
 
         let mut pairs: Vec<_> = readings
             .iter()
@@ -305,20 +189,4 @@ impl Attempt<'_> {
             pairs,
         }
     }
-}
-
-/// Of the pieces from `first` on that lie side by side, keeps the likeliest.
-fn drop_overlapped(pieces: &mut Vec<Reading>, first: usize) {
-    pieces[first..].sort_by(|a, b| b.log_ratio.total_cmp(&a.log_ratio));
-    let mut kept = first;
-    for index in first..pieces.len() {
-        let [start, end] = pieces[index].along;
-        let shared =
-            |other: &Reading| (end.min(other.along[1]) - start.max(other.along[0])).max(0.0);
-        if pieces[first..kept].iter().map(shared).sum::<f64>() < 0.5 * (end - start) {
-            pieces[kept] = pieces[index];
-            kept += 1;
-        }
-    }
-    pieces.truncate(kept);
 }

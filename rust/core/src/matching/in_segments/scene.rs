@@ -1,5 +1,7 @@
 //! The scene's segments, indexed: which lie near a model segment, and how dense the clutter is.
 
+use std::f64::consts::PI;
+
 use crate::matching::geometry::{Point, Pose, Segment, bounds, to_direction};
 use crate::matching::grid::{Entry, Grid};
 use crate::matching::model::Model;
@@ -16,28 +18,18 @@ pub struct Scene<'a> {
     /// Points along the segments, `spacing` apart.
     grid: Grid,
     spacing: f64,
-    sorted_lengths: Vec<f64>,
+    /// For each segment, the logarithm of the density of its second end given its first, were
+    /// segments of its length to point anywhere.
+    log_end_densities: Vec<f64>,
     orientations: Vec<u8>,
 }
 
-/// The density of segments round a pose.
-#[derive(Clone, Copy)]
+/// Logarithms of the density of the scene's segments round a pose, in each orientation.
 pub struct Clutter {
-    pub length_per_area: f64,
-    pub segments_per_area: f64,
-    /// The share of the segments in each orientation.
-    shares: [f64; ORIENTATIONS],
-}
-
-impl Clutter {
-    /// How many times more often than evenly spread clutter it runs along this `line`, if more.
-    pub fn bias_towards(&self, line: Point) -> f64 {
-        let bin = orientation(line) + ORIENTATIONS;
-        let most =
-            (bin - 1..=bin + 1).map(|near| self.shares[near % ORIENTATIONS]).fold(0.0, f64::max);
-        // The most of three bins is about a half above the mean by chance.
-        (most * ORIENTATIONS as f64 / 1.5).max(1.0)
-    }
+    /// Of their starts, in the plane.
+    starts: [f64; ORIENTATIONS],
+    /// Of their lines, by distance and angle.
+    lines: [f64; ORIENTATIONS],
 }
 
 fn orientation(line: Point) -> usize {
@@ -59,13 +51,18 @@ impl<'a> Scene<'a> {
         }
         let mut sorted_lengths: Vec<_> = segments.iter().map(|segment| segment.length).collect();
         sorted_lengths.sort_unstable_by_key(|length| length.to_bits());
-        let orientations = segments.iter().map(|segment| orientation(segment.half) as u8).collect();
+        let below = |limit: f64| sorted_lengths.partition_point(|&other| other < limit) as f64;
+        let end_density = |length: f64| {
+            let alike = below(length * LIKE_LENGTH) - below(length / LIKE_LENGTH);
+            let share = (alike + 1.0) / (segments.len() as f64 + 10.0);
+            share / (length * (LIKE_LENGTH - 1.0 / LIKE_LENGTH) * PI * length)
+        };
         Self {
             segments,
             grid: Grid::new(&entries, 1, spacing),
             spacing,
-            sorted_lengths,
-            orientations,
+            log_end_densities: segments.iter().map(|s| end_density(s.length).ln()).collect(),
+            orientations: segments.iter().map(|segment| orientation(segment.half) as u8).collect(),
         }
     }
 
@@ -74,12 +71,14 @@ impl<'a> Scene<'a> {
         (high.re - low.re) * (high.im - low.im)
     }
 
-    /// The probability density of a scene segment having this length.
-    pub fn length_density(&self, length: f64) -> f64 {
-        let below = |limit: f64| self.sorted_lengths.partition_point(|&other| other < limit) as f64;
-        let alike = below(length * LIKE_LENGTH) - below(length / LIKE_LENGTH);
-        let share = (alike + 2.0) / (self.sorted_lengths.len() as f64 + 10.0);
-        share / (length * (LIKE_LENGTH - 1.0 / LIKE_LENGTH))
+    /// The logarithm of the density of clutter with both ends where segment `index` has them.
+    pub fn log_twin_density(&self, clutter: &Clutter, index: usize) -> f64 {
+        clutter.starts[usize::from(self.orientations[index])] + self.log_end_densities[index]
+    }
+
+    /// The logarithm of the density of clutter on the line of segment `index`.
+    pub fn log_line_density(&self, clutter: &Clutter, index: usize) -> f64 {
+        clutter.lines[usize::from(self.orientations[index])]
     }
 
     pub fn clutter(&self, centre: Point, radius: f64) -> Clutter {
@@ -98,8 +97,11 @@ impl<'a> Scene<'a> {
             }
         });
         let area = (2.0 * reach + self.spacing).powi(2);
-        let shares = shares.map(|share| share / (count + 29.0));
-        Clutter { length_per_area: length / area, segments_per_area: count / area, shares }
+        // Only a clear excess in one orientation is believed.
+        let biases =
+            shares.map(|share| (share / (count + 29.0) * ORIENTATIONS as f64 / 1.2).max(1.0).ln());
+        let (starts, lines) = ((count / area).ln(), (length / (PI * area)).ln());
+        Clutter { starts: biases.map(|bias| bias + starts), lines: biases.map(|bias| bias + lines) }
     }
 
     /// The pairs of a model and a scene segment that run within `margin` of each other, in the

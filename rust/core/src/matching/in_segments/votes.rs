@@ -11,12 +11,15 @@ use crate::matching::geometry::{Point, Pose, PoseRange, Segment, bounds};
 use crate::matching::grid::{Entry, Grid};
 use crate::matching::model::Model;
 use crate::matching::search::Clock;
-use crate::matching::tune;
 use crate::parallel;
 
 /// How many of the longest model segments vote.
 const VOTERS: usize = 32;
 const ANGLES: usize = 24;
+/// As shares of the model's radius: the most noise that is allowed for, and how far apart the
+/// centres of two votes for one pose may be.
+const NOISE: f64 = 0.045;
+const REACH: f64 = 0.16;
 /// How many neighbours a vote should have by chance. In denser scenes the cells shrink to keep to it.
 const USUAL_NEIGHBOURS: f64 = 40.0;
 /// The most votes that are read from one row of cells, for scenes that repeat themselves.
@@ -76,12 +79,8 @@ pub fn guesses(
         }
         let (pose, scatter, members) = ballot.consensus(index);
         members.into_iter().for_each(|member| spoken_for[member] = true);
-        Some(Guess {
-            pose,
-            noise: tune!("VSTART", 1.4) * scatter / (radius * pose.scale()),
-            slip: 1.0,
-            broken: 0.1,
-        })
+        // The allies were chosen for fitting well, so the true noise is greater.
+        Some(Guess { pose, noise: 1.4 * scatter / (radius * pose.scale()), slip: 1.0, broken: 0.1 })
     })
 }
 
@@ -89,7 +88,7 @@ impl Ballot {
     fn new(model: &Model, scene: &[Segment], band: &PoseRange) -> Self {
         let voters = model.longest_segments(VOTERS);
         let radius = model.radius * band.middle_scale();
-        let noise = tune!("VNOISE", 0.045) * radius;
+        let noise = NOISE * radius;
         let angles: Vec<_> = scene.iter().map(|segment| segment.half.arg()).collect();
         let mut votes = Vec::new();
         for (index, voter) in voters.iter().enumerate() {
@@ -120,9 +119,8 @@ impl Ballot {
         let [low, high] = bounds(votes.iter().map(|vote| vote.centre));
         let layers = ((band.angles[1] - band.angles[0] + 0.6) / TAU).min(1.0) * ANGLES as f64;
         let density = votes.len() as f64 / ((high.re - low.re) * (high.im - low.im) * layers);
-        let reach = (tune!("VREACH", 0.16) * radius)
-            .min((USUAL_NEIGHBOURS / (18.0 * density)).sqrt())
-            .max(0.01 * radius);
+        let reach =
+            (REACH * radius).min((USUAL_NEIGHBOURS / (18.0 * density)).sqrt()).max(0.01 * radius);
 
         let entry = |(item, vote): (usize, &Vote)| Entry {
             at: vote.centre,

@@ -1,0 +1,156 @@
+//! The search for one model in one band of scales: proposing poses and trying them, best first.
+
+use std::collections::HashSet;
+
+use super::align::{Aligner, Look, Placement, SceneEdges};
+use super::evidence;
+use crate::matching::distinct::Scored;
+use crate::matching::edges::contrast_of;
+use crate::matching::field::Field;
+use crate::matching::geometry::{Point, Pose, PoseRange};
+use crate::matching::model::Model;
+use crate::matching::search::Clock;
+use crate::matching::sweep::{Sweep, TILE, best_first};
+use crate::parallel;
+
+/// The sweep has this many cells to the model's size, each at least two level pixels wide.
+const CELLS: f64 = 8.0;
+/// In the sweep, an edge of this many grey levels counts half as much as the strongest.
+const HALF_CONTRAST: f32 = 15.0;
+/// How many poses may fail in a row before the rest are given up, and the cells that allow one more.
+const PATIENCE: usize = 96;
+const CELLS_A_FAILURE: usize = 120;
+/// The score of an instance that no other pose in its place could much improve on.
+const WHOLE: f64 = 0.93;
+const POSES_A_TASK: usize = 16;
+const POSES_A_ROUND: usize = 4 * POSES_A_TASK;
+
+/// How a pose was judged.
+#[derive(Clone, Copy)]
+pub struct Verdict {
+    pub level: usize,
+    pub look: Look,
+    /// Before other matches took their edges from it.
+    pub own_score: f64,
+    /// In pixels, once it is polished.
+    pub error: f64,
+}
+
+pub type Judged = Scored<Verdict>;
+
+pub struct Pass<'a> {
+    pub target: usize,
+    pub model: &'a Model,
+    pub edges: &'a SceneEdges,
+    pub band: PoseRange,
+    /// The whole search's range, in which a pose may move.
+    pub range: &'a PoseRange,
+    pub threshold: f64,
+    pub clock: Clock<'a>,
+}
+
+impl Pass<'_> {
+    /// The side of the sweep's cells in pixels.
+    fn cell(&self) -> f64 {
+        (self.model.size * self.band.middle_scale() / CELLS).max(2.0 * self.edges.pixel)
+    }
+
+    pub fn sweep_and_try(&self) -> Vec<Judged> {
+        let (pixel, origin, map) = (self.edges.pixel, self.edges.origin, &self.edges.lookup.map);
+        let features = &self.model.level(pixel / self.band.middle_scale()).sparse.list;
+        let sweep = Sweep::new(features, &self.band, self.cell());
+        let span = Point::new(map.width as f64, map.height as f64) * pixel;
+        let [columns, rows] = [span.re, span.im].map(|side| (side / sweep.cell).ceil() as usize);
+
+        let amounts: [f32; 128] = std::array::from_fn(|strength| {
+            let contrast = contrast_of(strength as u8);
+            pixel as f32 * contrast / (contrast + HALF_CONTRAST)
+        });
+        let gather = |field: &mut Field| {
+            let [low, high] = field.bounds().map(|corner| (corner - origin) / pixel);
+            let (right, bottom) = (high.re as usize + 1, high.im as usize + 1);
+            let region =
+                [low.re as usize, low.im as usize, right.min(map.width), bottom.min(map.height)];
+            map.for_each(region, |x, y, direction, strength| {
+                let at = Point::new(f64::from(x as i32), f64::from(y as i32)) * pixel + origin;
+                field.add(at, direction, amounts[usize::from(strength & 127)]);
+            });
+        };
+        let least = (0.4 * self.threshold).clamp(0.08, 0.2) as f32;
+        let across = columns.div_ceil(TILE);
+        let tiles = parallel::map(across * rows.div_ceil(TILE), |tile| {
+            let (left, top) = (tile % across * TILE, tile / across * TILE);
+            let first = Point::new(left as f64 + 0.5, top as f64 + 0.5) * sweep.cell;
+            let count = [TILE.min(columns - left), TILE.min(rows - top)];
+            sweep.peaks(first, count, [Point::default(), span], least, &gather, self.clock)
+        });
+        self.try_poses(&best_first(&tiles), PATIENCE + columns * rows / CELLS_A_FAILURE)
+    }
+
+    /// The `poses` that reach the threshold once aligned, until `patience` have failed in a row.
+    pub fn try_poses(&self, poses: &[Pose], patience: usize) -> Vec<Judged> {
+        let convincing = self.model.threshold(self.band.middle_scale());
+        let (mut scored, mut failures) = (Vec::new(), 0);
+        // Where an instance is whole, the other poses that crowd round it need no trial.
+        let (mut settled, cell) = (HashSet::new(), self.cell());
+        let cell_of =
+            |pose: &Pose| [pose.centre.re, pose.centre.im].map(|x| (x / cell).floor() as i32);
+        for round in poses.chunks(POSES_A_ROUND) {
+            let open: Vec<_> =
+                round.iter().filter(|pose| !settled.contains(&cell_of(pose))).collect();
+            let tasks: Vec<_> = open.chunks(POSES_A_TASK).collect();
+            let outcomes = parallel::map(tasks.len(), |task| {
+                tasks[task].iter().map(|pose| self.try_pose(pose)).collect::<Vec<_>>()
+            });
+            for outcome in outcomes.into_iter().flatten() {
+                let score = outcome.as_ref().map_or(0.0, |scored| scored.score);
+                failures = if score >= convincing { 0 } else { failures + 1 };
+                if let Some(whole) = outcome.as_ref().filter(|_| score >= WHOLE) {
+                    let [x, y] = cell_of(&whole.pose);
+                    settled.extend((0..9).map(|step| [x + step % 3 - 1, y + step / 3 - 1]));
+                }
+                scored.extend(outcome);
+            }
+            if failures >= patience || self.clock.is_up() {
+                break;
+            }
+        }
+        scored
+    }
+
+    /// Aligns a pose through ever narrower gates, first by a few features and then by many.
+    fn try_pose(&self, pose: &Pose) -> Option<Judged> {
+        let Self { target, model, edges, range, threshold, .. } = *self;
+        let detail = model.level(edges.pixel / pose.scale());
+        let rough = Aligner { edges, features: &detail.sparse, model, range, signed: true };
+        let (start, cell) =
+            (Pose { linear: range.nearest(pose.linear), ..*pose }, self.cell() / edges.pixel);
+        let (_, mut placement) = Look::best_for(model, start, |placement| {
+            rough.step(placement, 1.5 * cell);
+            rough.step(placement, 0.9 * cell).weight
+        });
+        rough.step(&mut placement, 2.2);
+        // The score takes much from this agreement, so a pose that is short of it here will fail.
+        let agreement = Aligner { signed: false, ..rough }.step(&mut placement, 2.0).weight;
+        if agreement < (1.15 * threshold).clamp(0.12, 0.75) {
+            return None;
+        }
+        let fine = Aligner { features: &detail.scored, ..rough };
+        for gate in [2.8, 2.2, 1.8] {
+            fine.step(&mut placement, gate);
+        }
+        let (score, support) = evidence::score(edges, model, detail, placement);
+        let Placement { pose, look } = placement;
+        let merit = score * look.preference();
+        let details = Verdict { level: edges.level, look, own_score: score, error: 0.0 };
+        (score >= threshold).then_some(Scored {
+            target,
+            pose,
+            score,
+            threshold,
+            merit,
+            support,
+            details,
+        })
+    }
+}
