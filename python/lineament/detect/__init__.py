@@ -1,11 +1,12 @@
 """Object detection, trained from labelled boxes."""
 
 from lineament.detect.coco import coco_labels, coco_results
-from lineament.detect.detector import Detector
+from lineament.detect.detector import METHODS, Detector
 from lineament.detect.metrics import Curve, Evaluation, Mistake, evaluate
 from lineament.detect.results import Detections
 
 __all__ = [
+    "METHODS",
     "Curve",
     "Detections",
     "Detector",

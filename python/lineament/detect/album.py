@@ -5,6 +5,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -29,8 +30,7 @@ _SMALLEST_SIDE = 2
 class Page:
     """One image and its labels."""
 
-    source: ImageLike
-    name: str
+    read: Callable[[], NDArray[np.uint8]]
     size: tuple[int, int]
     boxes: Floats
     classes: Integers
@@ -57,7 +57,7 @@ class Album:
         """The pixels of one page."""
         if index in self._cache:
             return self._cache[index]
-        pixels = as_bytes(self.pages[index].source, self.pages[index].name)
+        pixels = self.pages[index].read()
         image = Octaves(pixels, self._finest)
         with self._lock:
             self.saw_colour = self.saw_colour or bool(np.ptp(pixels[::8, ::8], axis=2).any())
@@ -115,7 +115,9 @@ def read_pages(
         skipped += [f"{name} box {number}" for number in np.flatnonzero(~usable)]
         names = [label for label, kept in zip(names, usable, strict=True) if kept]
         if min(size) > 0:
-            rows.append((image, name, (size[0], size[1]), inside[usable], names, regions))
+            rows.append(
+                (partial(as_bytes, image, name), (size[0], size[1]), inside[usable], names, regions)
+            )
     if skipped:
         warnings.warn(
             f"skipped {len(skipped)} of the boxes, with under {_SMALLEST_SIDE} pixels a side in their "
@@ -123,11 +125,11 @@ def read_pages(
             + (", ..." if len(skipped) > 10 else ""),
             stacklevel=3,
         )
-    classes = _sorted_classes({label for row in rows for label in row[4]})
+    classes = _sorted_classes({label for row in rows for label in row[3]})
     number = {label: index for index, label in enumerate(classes)}
     pages = [
-        Page(image, name, size, corners, np.array([number[n] for n in names], np.intp), regions)
-        for image, name, size, corners, names, regions in rows
+        Page(read, size, corners, np.array([number[n] for n in names], np.intp), regions)
+        for read, size, corners, names, regions in rows
     ]
     return pages, classes
 

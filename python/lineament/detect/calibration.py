@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from lineament.detect.geometry import Floats, Integers
 
-PRIORS = {"rigid": (5.0, 0.0, 0.5), "parts": (4.0, 1.0, 0.8), "network": (1.0, 1.5, 0.0)}
+PRIORS = {"rigid": (5.5, 0.0, 0.0), "parts": (4.0, 1.5, 0.0), "network": (1.0, 2.5, 0.0)}
 """Typical factors of the last stage's score, the scan's score and 1. Few images move them little."""
 _SPREADS = {"rigid": (1.5, 1e-6, 1.0), "parts": (1.0, 0.5, 1.0), "network": (0.25, 0.6, 0.8)}
 _CLASS_SPREAD = 0.5

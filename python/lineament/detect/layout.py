@@ -34,29 +34,22 @@ def all_boxes(pages: list[Page]) -> tuple[Floats, Integers]:
     return np.concatenate([p.boxes for p in pages]), np.concatenate([p.classes for p in pages])
 
 
-def are_crops(pages: list[Page]) -> bool:
-    """Whether the objects were cut out of their scenes, which leaves no context to learn."""
-    shares = np.concatenate([areas(page.boxes) / np.prod(page.size) for page in pages])
-    return bool(np.median(shares) > 0.85)
-
-
 def choose_components(pages: list[Page]) -> list[Component]:
     """A window for each common shape of each class."""
     boxes, classes = all_boxes(pages)
-    margin = 0 if are_crops(pages) else 1
     found = []
     for class_index in np.unique(classes):
         own = boxes[classes == class_index]
         area = np.clip(np.quantile(areas(own), 0.05) / 16, _FEWEST_TEMPLATE_CELLS, TEMPLATE_CELLS)
         aspects = _typical_aspects(np.log(np.divide(*sizes(own).T)))
-        for grid in dict.fromkeys(Grid.shaped_like(np.exp(a), area, margin, 8) for a in aspects):
+        for grid in dict.fromkeys(Grid.shaped_like(np.exp(a), area, 1, 8) for a in aspects):
             low, high = np.quantile(grid.steps(own), [0.02, 0.99])
             steps = max(1.0, float(low) * _SMALLER), max(1.0, float(high) * _LARGER)
             found.append((int(class_index), grid, steps))
     # All share one pyramid. Smaller cells spare it from enlarging the image, which adds no detail.
     finest = min(steps[0] for _, _, steps in found)
     cell = 8 if finest >= 7 else 6 if finest >= 5 else 4
-    return [Component(c, Grid(g.rows, g.cols, margin, cell), steps) for c, g, steps in found]
+    return [Component(c, Grid(g.rows, g.cols, 1, cell), steps) for c, g, steps in found]
 
 
 def _typical_aspects(aspects: Floats) -> Floats:
@@ -122,6 +115,6 @@ def measure_crowding(pages: list[Page]) -> tuple[float, float, float]:
         distinct = ious < 0.8
         measures = ious * alike, covers * alike, ious * ~alike
         overlaps.append(np.stack([(m * distinct).max(1, initial=0) for m in measures], 1))
-    usual = np.quantile(np.concatenate(overlaps), 0.97, axis=0) + 0.05
-    within, cover, across = usual.clip((0.35, 0.65, 0.5), (0.6, 1.0, 0.7)).tolist()
+    usual = np.quantile(np.concatenate(overlaps), 0.99, axis=0) + 0.05
+    within, cover, across = usual.clip((0.4, 0.7, 0.5), (0.6, 1.0, 0.7)).tolist()
     return within, cover, across

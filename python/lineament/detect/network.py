@@ -18,6 +18,7 @@ Layers = tuple[tuple[int, int, int], ...]
 BOX_UNIT = 0.2
 """The network gives box corrections in this unit, so that they are about as large as its logits."""
 _WORTH_A_SECOND_LOOK = 0.05
+_TEMPLATES_SAY = 2.5
 _WINDOWS_AT_ONCE = 256
 
 
@@ -40,8 +41,11 @@ class Network:
         if again.any():
             second, boxes[again] = self._look(image, boxes[again], -1 if self.mirror else 1)
             chances[again] = 0.35 * chances[again] + 0.65 * second
-        classes = chances[:, 1:].argmax(1)
-        best = chances[:, 1:].max(1).clip(1e-9, 1 - 1e-6)
+        # The template that found the object has a say in its class, but not in whether it is one.
+        votes = chances[:, 1:] + 1e-30
+        votes[np.arange(len(found)), found.classes] *= _TEMPLATES_SAY
+        classes = votes.argmax(1)
+        best = (chances[:, 1:].sum(1) * votes.max(1) / votes.sum(1)).clip(1e-9, 1 - 1e-6)
         return replace(found, boxes=boxes, classes=classes, scores=np.log(best / (1 - best)))
 
     def _look(self, image: Octaves, boxes: Floats, sign: int) -> tuple[Floats, Floats]:

@@ -8,21 +8,24 @@ from numpy.typing import NDArray
 from lineament import _core
 from lineament._progress import track
 from lineament.detect.album import Album
-from lineament.detect.cells import COLOUR, Grid, Octaves
+from lineament.detect.cells import CHANNELS, COLOUR, Grid, Octaves
+from lineament.detect.descent import Descent
 from lineament.detect.geometry import Floats, Integers, corrected, corrections, iou, sizes
-from lineament.detect.layout import all_boxes, are_crops
+from lineament.detect.layout import all_boxes
 from lineament.detect.network import BOX_UNIT, Network, matrix_shapes, softmax
 from lineament.detect.templates import Steps, Template, scan, shortlist
 
-HIDDEN_LAYERS = ((3, 2, 48), (3, 2, 64), (0, 1, 96))
+HIDDEN_LAYERS = ((3, 2, 48), (3, 1, 48), (3, 2, 64), (0, 1, 96))
 WINDOW_CELLS = 150
 BATCH, OBJECTS_A_BATCH = 64, 20
-STEPS_AN_OBJECT, MOST_STEPS = 4, 4000
-LEARNING_RATE = 2e-3
-WEIGHT_DECAY = 0.1
+STEPS_AN_IMAGE, STEPS_AN_OBJECT, MOST_STEPS = 20, 2, 4000
 OBJECT_IOU = 0.4, 0.7
 """Over this range of IoU, a window's target rises from background to object."""
 CANDIDATES_AN_IMAGE = 100
+TURN = 0.1
+"""The spread of the windows' random rotation, in radians."""
+SMOOTHING = 0.1
+"""This share of an object's target goes to all classes alike, which curbs overconfidence."""
 _STEPS_A_DRAW = 16
 _VISITS = 3
 """How often each shelf of images comes round, when they do not all fit in memory."""
@@ -33,37 +36,36 @@ _ROW = np.dtype(
 """A place to sample, with the nearest object, its class, and how often to draw it."""
 
 
-def choose_grid(album_boxes: Floats, crops: bool) -> Grid:
+def choose_grid(boxes: Floats) -> Grid:
     """One window for all classes, in their median proportions. Boxes are stretched to fit it."""
-    aspect = np.median(np.divide(*sizes(album_boxes).T)).clip(0.25, 4)
-    return Grid.shaped_like(float(aspect), WINDOW_CELLS, 0 if crops else 2, 4)
+    aspect = np.median(np.divide(*sizes(boxes).T)).clip(0.25, 4)
+    return Grid.shaped_like(float(aspect), WINDOW_CELLS, 2, 4)
 
 
 class NetworkTrainer:
-    """Runs one schedule of AdamW, in stretches between which more pages may join."""
+    """Runs one schedule of descent, in stretches between which more pages may join."""
 
     def __init__(
         self, album: Album, symmetries: NDArray[np.bool_], effort: float, seed: int
     ) -> None:
         self._album, self._symmetries = album, symmetries
         objects = sum(len(page.boxes) for page in album.pages)
-        self._steps = math.ceil(effort * min(STEPS_AN_OBJECT * objects, MOST_STEPS))
+        steps = STEPS_AN_IMAGE * min(len(album.pages), objects) + STEPS_AN_OBJECT * objects
+        self._steps = math.ceil(effort * min(steps, MOST_STEPS))
         self._random = np.random.default_rng(seed)
-        self._grid = choose_grid(all_boxes(album.pages)[0], are_crops(album.pages))
+        self._grid = choose_grid(all_boxes(album.pages)[0])
         self._layers = (*HIDDEN_LAYERS, (0, 1, len(symmetries) + 5))
-        pieces = []
-        for inputs, outputs in matrix_shapes(self._grid, self._layers):
-            pieces += [
-                self._random.normal(0, (2 / inputs) ** 0.5, inputs * outputs),
-                np.zeros(outputs),
-            ]
-        pieces[0] *= 4  # the cells' channels spread by about a quarter
-        pieces[-2] *= 0.1
-        self._weights = np.concatenate(pieces).astype(np.float32)
-        self._mean, self._square = np.zeros((2, len(self._weights)), np.float32)
+        shapes = matrix_shapes(self._grid, self._layers)
+        self._descent = Descent(shapes, self._some_cells(), self._steps, self._random)
         self._objects = self._candidates = np.zeros(0, _ROW)
         self._pages = np.zeros(0, np.intp)
-        self._step = 0
+
+    def _some_cells(self) -> NDArray[np.float32]:
+        """Cells in and around a few objects."""
+        pages = self._album.pages
+        chosen = [index for index, page in enumerate(pages) if len(page.boxes)][:20]
+        windows = [self._grid.describe(self._album.image(i), pages[i].boxes[:5]) for i in chosen]
+        return np.concatenate(windows).reshape(-1, CHANNELS)
 
     def learn(
         self, indices: Integers, templates: list[Template], steps: Steps, until: float
@@ -72,7 +74,7 @@ class NetworkTrainer:
         self._add(indices, templates, steps)
         self._train(until)
         mirror = bool(self._symmetries[:, 0].all())
-        return Network(self._grid, self._layers, self._weights.copy(), mirror)
+        return Network(self._grid, self._layers, self._descent.weights, mirror)
 
     def _add(self, indices: Integers, templates: list[Template], steps: Steps) -> None:
         """Take in these pages' objects, and what the templates find in them."""
@@ -104,10 +106,10 @@ class NetworkTrainer:
 
     def _train(self, until: float) -> None:
         count, end = len(self._album.shelves(self._pages)), round(until * self._steps)
-        visits = 1 if count == 1 else math.ceil(_VISITS * (end - self._step) / self._steps)
+        visits = 1 if count == 1 else math.ceil(_VISITS * (end - self._descent.step) / self._steps)
         orders = [self._random.permutation(self._pages) for _ in range(visits)]
         shelves = [shelf for order in orders for shelf in self._album.shelves(order)]
-        stints = np.array_split(np.arange(self._step, end), max(len(shelves), 1))
+        stints = np.array_split(np.arange(self._descent.step, end), max(len(shelves), 1))
         for shelf, stint in zip(shelves, stints, strict=False):
             self._train_on(shelf, len(stint))
 
@@ -147,36 +149,22 @@ class NetworkTrainer:
         )
         signs = np.where(allowed & (random.random((count, 2)) < 0.5), -1, 1)
         sources = [images[page] for page in rows["page"].tolist()]
-        windows = self._grid.describe(sources, boxes, signs, random.normal(0, 0.05, count), rim=0)
+        windows = self._grid.describe(sources, boxes, signs, random.normal(0, TURN, count), rim=0)
         _disturb(windows, random)
 
         targets = np.zeros((count, self._layers[-1][2]), np.float32)
         presence = np.interp(overlap, OBJECT_IOU, (0, 1))
         targets[:, 0], targets[np.arange(count), rows["class"] + 1] = 1 - presence, presence
+        chances = targets[:, :-4]
+        chances += SMOOTHING * presence[:, None] * (1 / chances.shape[1] - chances)
         targets[:, -4:] = corrections(boxes, rows["object"]) / BOX_UNIT
         targets[:, -4:-2] *= signs
         box_weights = (0.5 * (overlap > 0.35)).astype(np.float32)
         gradient, outputs = _core.detect.gradient(
-            windows, self._layers, self._weights, targets, box_weights
+            windows, self._layers, self._descent.weights, targets, box_weights
         )
-        self._descend(gradient)
+        self._descent.advance(gradient)
         return np.abs(softmax(outputs[:, :-4]) - targets[:, :-4]).sum(1) / 2
-
-    def _descend(self, gradient: NDArray[np.float32]) -> None:
-        """AdamW, with a rate that warms up and then falls in a straight line."""
-        self._step += 1
-        warmth = min(1, self._step / min(100, 0.1 * self._steps))
-        rate = LEARNING_RATE * warmth * (1 - (self._step - 1) / self._steps)
-        self._mean *= 0.9
-        self._mean += gradient
-        self._square *= 0.99
-        self._square += np.square(gradient, out=gradient)
-        move = np.sqrt(self._square, out=gradient)
-        move += 1e-5
-        np.divide(self._mean, move, out=move)
-        move *= rate * (1 - 0.99**self._step) ** 0.5 / (1 - 0.9**self._step)
-        self._weights *= 1 - rate * WEIGHT_DECAY
-        self._weights -= move
 
 
 def _disturb(windows: NDArray[np.float32], random: np.random.Generator) -> None:
@@ -184,6 +172,7 @@ def _disturb(windows: NDArray[np.float32], random: np.random.Generator) -> None:
     count, rows, cols, _ = windows.shape
     gains = np.exp(random.normal(0, 0.25, (count, 1)) + random.normal(0, 0.15, (count, 2)))
     tints = random.normal(0, (0.04, 0.02, 0.03), (count, 3))
+    gains, tints = gains.astype(np.float32), tints.astype(np.float32)
     inside = windows[..., COLOUR.start] != 0
     for channel, gain, tint in zip(
         range(COLOUR.start, COLOUR.stop), gains.T[[0, 1, 1]], tints.T, strict=True

@@ -12,7 +12,7 @@ from lineament.detect.cells import Octaves, mirrored
 from lineament.detect.examples import Examples
 from lineament.detect.geometry import Floats, Integers, around, corrected, corrections, iou
 from lineament.detect.layout import Component, belongs
-from lineament.detect.templates import Steps, Template, scan
+from lineament.detect.templates import Template, scan, search_steps
 
 COST = 0.01
 BACKGROUND_IOU = 0.35
@@ -24,7 +24,6 @@ _EXAMPLE_BYTES = 350_000_000
 _FEWEST_POSITIVES = 100
 _BOX_EXAMPLES = 200, 1500
 _BOX_PENALTY = 20.0
-_ENOUGH_CELLS = 200_000
 
 
 class _Learner:
@@ -114,15 +113,6 @@ class RigidTrainer:
         learned = (learner for learner in self._learners if learner.examples.positives)
         return [Template(x.component, x.filters.copy(), x.biases.copy()) for x in learned]
 
-    @property
-    def steps(self) -> Steps:
-        """The sizes to mine. Small images are searched more finely, to have enough background."""
-        ranges = [template.component.steps for template in self.templates]
-        cells = sum(np.prod(page.size) for page in self._album.pages) / min(ranges)[0] ** 2
-        crops = self._components[0].grid.margin == 0
-        finer = 0.5 if crops and cells < _ENOUGH_CELLS else 1
-        return [(max(1, low * finer), high) for low, high in ranges]
-
     def learn(self, indices: Integers) -> None:
         """Take in the objects of these pages, then their hardest background."""
         self._take_objects(indices)
@@ -175,7 +165,8 @@ class RigidTrainer:
                 learner.fit_score()
 
     def _mine(self, indices: Integers) -> None:
-        templates, steps = self.templates, self.steps
+        templates = self.templates
+        steps = search_steps(templates)
         learners = [learner for learner in self._learners if learner.examples.positives]
         wanted = [min(x.examples.room, np.clip(4 * x.objects, 400, 5000)) for x in learners]
         quotas = [math.ceil(count / len(indices)) for count in wanted]

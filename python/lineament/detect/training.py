@@ -15,6 +15,7 @@ from lineament.detect.network_training import NetworkTrainer
 from lineament.detect.parts_training import PartsTrainer
 from lineament.detect.results import Detections
 from lineament.detect.rigid import RigidTrainer
+from lineament.detect.surroundings import with_surroundings
 from lineament.detect.templates import Candidates, search_steps
 
 _BEFORE_CALIBRATION = 0.8
@@ -34,7 +35,7 @@ class Trained:
 def train(pages: list[Page], classes: list[Any], method: str, effort: float, seed: int) -> Trained:
     """Learn a model of `method` from checked pages."""
     first, held = split(pages, np.random.default_rng(seed))
-    pages = [pages[index] for index in np.concatenate([first, held])]
+    pages = with_surroundings([pages[index] for index in np.concatenate([first, held])], seed)
     first, held = np.split(np.arange(len(pages)), [len(first)])
     components = choose_components(pages)
     album = Album(pages, min(component.steps[0] for component in components) / 8)
@@ -50,7 +51,11 @@ def train(pages: list[Page], classes: list[Any], method: str, effort: float, see
     def learn(indices: Integers, until: float) -> Model:
         rigid.learn(indices)
         templates = rigid.templates
-        judged = None if judge is None else judge.learn(indices, templates, rigid.steps, until)
+        judged = (
+            None
+            if judge is None
+            else judge.learn(indices, templates, search_steps(templates), until)
+        )
         return Model(templates, judged, crowding, calibration)
 
     if not len(held):

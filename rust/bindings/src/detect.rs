@@ -162,6 +162,18 @@ pub mod module {
         shaped(py, filters.into_flattened(), shape)
     }
 
+    #[pyfunction]
+    fn orthogonalised<'py>(
+        py: Python<'py>,
+        matrices: Vec<PyReadonlyArray2<'py, f32>>,
+    ) -> PyResult<Vec<Vector<'py>>> {
+        let matrices = matrices.iter().map(|matrix| Ok((flat(matrix)?, matrix.shape()[1])));
+        let matrices = matrices.collect::<PyResult<Vec<_>>>()?;
+        let each = |index: usize| detect::orthogonalised(matrices[index].0, matrices[index].1);
+        let answers = run(py, 1e3, |_| Ok(lineament::parallel::map(matrices.len(), each)))?;
+        Ok(answers.into_iter().map(|values| values.into_pyarray(py)).collect())
+    }
+
     fn network<'a>(
         windows: &PyReadonlyArray4<f32>,
         layers: &[[usize; 3]],

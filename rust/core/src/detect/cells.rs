@@ -9,7 +9,7 @@ use fearless_simd::{Simd, dispatch};
 use fearless_simd_macros::simd;
 
 use super::{Octaves, Window};
-use crate::hog::{Config, Variant, planes};
+use crate::hog::{Config, Variant, hog};
 use crate::image::ImageView;
 use crate::{Cancel, Result, ensure, parallel};
 
@@ -37,7 +37,7 @@ pub struct Grid {
 }
 
 /// Writes the cells of `image`, less `rim` on each side, into `out`, whose rows are `stride` apart.
-pub fn cells(
+pub(super) fn cells(
     image: ImageView<u8>,
     cell: usize,
     rim: usize,
@@ -45,82 +45,57 @@ pub fn cells(
     stride: usize,
 ) -> Result<()> {
     ensure!((2..=16).contains(&cell), "a cell has 2 to 16 pixels a side, not {cell}");
-    let hog = planes(image, &Config { cell, ..Config::new(Variant::Felzenszwalb) })?;
-    let (rows, cols) = (image.height() / cell, image.width() / cell);
+    let hog = hog(image, &Config { cell, ..Config::new(Variant::Felzenszwalb) })?;
+    let [rows, cols, _] = hog.shape;
+    ensure!(2 * rim < rows.min(cols), "the rim leaves no cells");
     let mut sums = vec![0; image.width() * image.channels()];
-    let mut extra = vec![0.0; (CHANNELS - ORIENTATIONS) * cols];
     for (y, line) in (rim..rows - rim).zip(out.chunks_mut(stride)) {
-        let energy = [0, 1, 2, 3].map(|block| &hog.row(ORIENTATIONS + block, y)[..cols]);
-        let (contrast, colour) = extra.split_at_mut(2 * cols);
+        let orientations = &hog.data.as_chunks().0[y * cols..][rim..cols - rim];
         dispatch!(crate::simd::level(), simd => {
-            contrasts(simd, energy, contrast);
-            mean_colours(simd, image, y * cell..(y + 1) * cell, &mut sums, colour);
+            sum_rows(simd, image, y * cell..(y + 1) * cell, &mut sums);
+            let sums = &sums[rim * cell * image.channels()..];
+            fill_row(simd, orientations, sums, [cell, image.channels()], line);
         });
-        let sources = std::array::from_fn(|channel| match channel.checked_sub(ORIENTATIONS) {
-            None => &hog.row(channel, y)[rim..cols - rim],
-            Some(index) => &extra[index * cols..][rim..cols - rim],
-        });
-        dispatch!(crate::simd::level(), simd => interleave(simd, &sources, line));
     }
     Ok(())
 }
 
 #[simd]
-fn contrasts<S: Simd>(_: S, [a, b, c, d]: [&[f32]; 4], out: &mut [f32]) {
-    let (first, second) = out.split_at_mut(a.len());
-    for x in 0..a.len() {
-        first[x] = (a[x] + b[x] - c[x] - d[x]) / 2.0;
-        second[x] = (a[x] - b[x] + c[x] - d[x]) / 2.0;
-    }
-}
-
-#[simd]
-fn mean_colours<S: Simd>(
-    _: S,
-    image: ImageView<u8>,
-    rows: std::ops::Range<usize>,
-    sums: &mut [u16],
-    out: &mut [f32],
-) {
-    let (cell, channels, cols) = (rows.len(), image.channels(), out.len() / 3);
+fn sum_rows<S: Simd>(_: S, image: ImageView<u8>, rows: std::ops::Range<usize>, sums: &mut [u16]) {
     sums.fill(0);
     for y in rows {
         sums.iter_mut().zip(image.row(y)).for_each(|(sum, &sample)| *sum += u16::from(sample));
     }
-    let share = 1.0 / (cell * cell) as f32;
-    for (x, columns) in sums.chunks_exact(cell * channels).enumerate() {
-        let [red, green, blue] = if channels == 1 {
-            [columns.iter().sum(); 3]
-        } else {
-            let pixels = columns.as_chunks::<3>().0.iter();
-            pixels.fold([0; 3], |sum, pixel| [0, 1, 2].map(|index| sum[index] + pixel[index]))
-        }
-        .map(|sum: u16| f32::from(sum) * share);
-        out[x] = ((red + green + blue) / 3.0 - 127.5) * BRIGHTNESS_GAIN;
-        out[cols + x] = (red - green) * CHROMA_GAIN;
-        out[2 * cols + x] = ((red + green) / 2.0 - blue) * CHROMA_GAIN;
-    }
 }
 
-/// Planes to cells, by transposing blocks of four channels and four cells.
 #[simd]
-fn interleave<S: Simd>(simd: S, sources: &[&[f32]; CHANNELS], out: &mut [Cell]) {
-    use fearless_simd::{f32x4, prelude::*};
-    let count = sources[0].len();
-    let (blocks, rest) = out[..count].as_chunks_mut::<4>();
-    for (group, planes) in sources.as_chunks::<4>().0.iter().enumerate() {
-        let quads = planes.map(|plane| &plane.as_chunks::<4>().0[..blocks.len()]);
-        for (x, block) in blocks.iter_mut().enumerate() {
-            let load = |plane: usize| f32x4::load_array(simd, quads[plane][x]);
-            let (low, high) = (load(0).interleave(load(2)), load(1).interleave(load(3)));
-            let (left, right) = (low.0.interleave(high.0), low.1.interleave(high.1));
-            for (cell, values) in block.iter_mut().zip([left.0, left.1, right.0, right.1]) {
-                values.store_slice(&mut cell[4 * group..][..4]);
+fn fill_row<S: Simd>(
+    _: S,
+    hog: &[[f32; ORIENTATIONS + 4]],
+    column_sums: &[u16],
+    [cell, channels]: [usize; 2],
+    out: &mut [Cell],
+) {
+    let share = 1.0 / (cell * cell) as f32;
+    for ((hog, columns), out) in hog.iter().zip(column_sums.chunks_exact(cell * channels)).zip(out)
+    {
+        let (mut red, mut green, mut blue) = (0, 0, 0);
+        if channels == 1 {
+            red = columns.iter().sum();
+            (green, blue) = (red, red);
+        } else {
+            for pixel in columns.as_chunks::<3>().0 {
+                (red, green, blue) = (red + pixel[0], green + pixel[1], blue + pixel[2]);
             }
         }
-    }
-    for (cell, x) in rest.iter_mut().zip(count / 4 * 4..) {
-        cell.iter_mut().zip(sources).for_each(|(value, plane)| *value = plane[x]);
+        let (red, green, blue) = (f32::from(red), f32::from(green), f32::from(blue));
+        let [.., upper_left, upper_right, lower_left, lower_right] = *hog;
+        out[..ORIENTATIONS].copy_from_slice(&hog[..ORIENTATIONS]);
+        out[27] = (upper_left + upper_right - lower_left - lower_right) / 2.0;
+        out[28] = (upper_left - upper_right + lower_left - lower_right) / 2.0;
+        out[29] = ((red + green + blue) * (share / 3.0) - 127.5) * BRIGHTNESS_GAIN;
+        out[30] = (red - green) * (share * CHROMA_GAIN);
+        out[31] = ((red + green) / 2.0 - blue) * (share * CHROMA_GAIN);
     }
 }
 

@@ -1,11 +1,12 @@
 //! Object detection: templates scanned over a pyramid, and two ways to judge their hits again.
 //!
-//! An image becomes [`Octaves`]. [`scan`] slides linear [`Template`]s over the [`cells`] of every
+//! An image becomes [`Octaves`]. [`scan`] slides linear [`Template`]s over the [`Cell`]s of every
 //! pyramid level. [`windows`] resamples the few places that survive, for [`place_parts`] or a
 //! small [`Network`] to score. [`merge`] leaves one box an object.
 
 mod cells;
 mod correlate;
+mod matrix;
 mod merge;
 mod network;
 mod octaves;
@@ -13,7 +14,8 @@ mod parts;
 mod ridge;
 mod scan;
 
-pub use cells::{CHANNELS, Cell, Grid, cells, windows};
+pub use cells::{CHANNELS, Cell, Grid, windows};
+pub use matrix::orthogonalised;
 pub use merge::{Crowding, merge};
 pub use network::{Layer, Network};
 pub use octaves::{Octaves, Window};

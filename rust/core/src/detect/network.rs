@@ -3,9 +3,9 @@
 //! Each layer unfolds its input into patches and multiplies them by a matrix; all but the last
 //! then rectify. The last gives a logit for each class, background first, and four box corrections.
 
-use faer::linalg::matmul::matmul;
-use faer::{Accum, MatMut, MatRef, Par};
+use faer::MatRef;
 
+use super::matrix::{as_matrix, multiply};
 use super::{CHANNELS, Cell};
 use crate::{Cancel, Result, ensure, parallel};
 
@@ -214,14 +214,4 @@ fn loss_slope(outputs: &mut [f32], target: &[f32], box_weight: f32) {
     for (value, wanted) in corrections.iter_mut().zip(&target[logits.len()..]) {
         *value = box_weight * ((*value - wanted) / BOX_KNEE).clamp(-1.0, 1.0);
     }
-}
-
-fn as_matrix(values: &[f32], cols: usize) -> MatRef<'_, f32> {
-    MatRef::from_row_major_slice(values, values.len() / cols, cols)
-}
-
-/// `out = left × right`, row-major.
-fn multiply(out: &mut [f32], left: MatRef<f32>, right: MatRef<f32>) {
-    let out = MatMut::from_column_major_slice_mut(out, right.ncols(), left.nrows());
-    matmul(out, Accum::Replace, right.transpose(), left.transpose(), 1.0, Par::Seq);
 }

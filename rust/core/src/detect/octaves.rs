@@ -1,5 +1,8 @@
 //! An image and its halvings, so that any region can be resampled at a cost set by the output.
 
+use fearless_simd::{dispatch, f32x8, i32x8, prelude::*, u16x16, u32x8};
+use fearless_simd_macros::simd;
+
 use crate::Result;
 use crate::image::{Image, ImageView, resize, resize_region};
 
@@ -70,64 +73,95 @@ impl Octaves {
             .find(|level| stride * (level.width() as f32) < WIDEST_STRIDE * self.width as f32)
             .unwrap_or(self.levels[self.levels.len() - 1].view());
 
-        let zoom_x = source.width() as f64 / self.width as f64;
-        let zoom_y = source.height() as f64 / self.height as f64;
-        let zoomed = |x: f32, y: f32| [f64::from(x) * zoom_x, f64::from(y) * zoom_y];
-        let across = zoomed(top_x, top_y).map(|length| length / width as f64);
-        let down = zoomed(left_x, left_y).map(|length| length / height as f64);
+        let zoom_x = source.width() as f32 / self.width as f32;
+        let zoom_y = source.height() as f32 / self.height as f32;
+        let zoomed = |x: f32, y: f32| [x * zoom_x, y * zoom_y];
+        let across = zoomed(top_x, top_y).map(|length| length / width as f32);
+        let down = zoomed(left_x, left_y).map(|length| length / height as f32);
         let corner = zoomed(x - (top_x + left_x) / 2.0, y - (top_y + left_y) / 2.0);
 
         let mut out = Image::zeros(width, height, source.channels());
         let sample_row = if source.channels() == 1 { sample_row::<1> } else { sample_row::<3> };
         for (row, line) in out.data_mut().chunks_exact_mut(width * source.channels()).enumerate() {
             let start =
-                [0, 1].map(|i| corner[i] + across[i] / 2.0 + down[i] * (row as f64 + 0.5) - 0.5);
+                [0, 1].map(|i| corner[i] + across[i] / 2.0 + down[i] * (row as f32 + 0.5) - 0.5);
             sample_row(source, start, across, line);
         }
         out
     }
 }
 
-/// Bilinear samples along a line, in 16.16 fixed point.
 fn sample_row<const N: usize>(
     source: ImageView<u8>,
-    start: [f64; 2],
-    step: [f64; 2],
+    start: [f32; 2],
+    step: [f32; 2],
     out: &mut [u8],
 ) {
-    // All samples of a pixel share one integer, 16 bits each, so one product weighs them all.
-    const LOW_BYTES: u64 = 0x00ff_00ff_00ff_00ff;
-    const HALVES: u64 = 0x0080_0080_0080_0080;
-    let mix =
-        |a: u64, b: u64, share: u64| (a * (256 - share) + b * share + HALVES) >> 8 & LOW_BYTES;
-    let fixed = |value: f64| (value.clamp(-1e9, 1e9) * 65536.0) as i64;
-    let ([mut x, mut y], [step_x, step_y]) = (start.map(fixed), step.map(fixed));
+    dispatch!(crate::simd::level(), simd => bilinear::<_, N>(simd, source, start, step, out));
+}
+
+/// Bilinear samples of `N` channels along a line. A lane holds a pixel, a byte a channel.
+#[simd]
+fn bilinear<S: Simd, const N: usize>(
+    simd: S,
+    source: ImageView<u8>,
+    start: [f32; 2],
+    step: [f32; 2],
+    out: &mut [u8],
+) {
     let (data, width, height) = (source.data(), source.width(), source.height());
-    let spread = |at: usize| {
-        if N == 1 {
-            return u64::from(data[at]);
+    let mut counts = f32x8::from_fn(simd, |lane| lane as f32);
+    for pixels in out.chunks_mut(8 * N) {
+        let (x, share_x) = split_position(counts.mul_add(step[0], start[0]), width);
+        let (y, share_y) = split_position(counts.mul_add(step[1], start[1]), height);
+        counts += 8.0;
+        let places = ((y * width as u32 + x) * N as u32).to_array();
+        let mut corners = [[0; 8]; 4];
+        for (lane, place) in places.into_iter().enumerate() {
+            for (row, at) in [place as usize, place as usize + width * N].into_iter().enumerate() {
+                let pair = eight_bytes(data, at);
+                corners[2 * row][lane] = pair as u32;
+                corners[2 * row + 1][lane] = (pair >> (8 * N)) as u32;
+            }
         }
-        // One load fetches a pixel and a spare byte, except at the very end of the image.
-        let bytes = match data[at * N..].first_chunk::<4>() {
-            Some(&bytes) => bytes,
-            None => [data[at * N], data[at * N + 1], data[at * N + 2], 0],
-        };
-        let packed = u64::from(u32::from_le_bytes(bytes));
-        (packed | packed << 24) & LOW_BYTES
-    };
-    for pixel in out.as_chunks_mut::<N>().0 {
-        let inside_x = x.clamp(0, (width as i64 - 1) << 16) as usize;
-        let inside_y = y.clamp(0, (height as i64 - 1) << 16) as usize;
-        let (share_x, share_y) = ((inside_x >> 8 & 255) as u64, (inside_y >> 8 & 255) as u64);
-        let above = (inside_y >> 16) * width + (inside_x >> 16);
-        let below = above + if share_y > 0 { width } else { 0 };
-        let right = usize::from(share_x > 0);
-        let upper = mix(spread(above), spread(above + right), share_x);
-        let lower = mix(spread(below), spread(below + right), share_x);
-        let value = mix(upper, lower, share_y);
-        pixel.copy_from_slice(&[value as u8, (value >> 32) as u8, (value >> 16) as u8][..N]);
-        (x, y) = (x + step_x, y + step_y);
+        let upper = mix(corners[0].simd_into(simd), corners[1].simd_into(simd), share_x);
+        let lower = mix(corners[2].simd_into(simd), corners[3].simd_into(simd), share_x);
+        let values = mix(upper, lower, share_y).to_array();
+        for (pixel, value) in pixels.as_chunks_mut::<N>().0.iter_mut().zip(values) {
+            pixel.copy_from_slice(&value.to_le_bytes()[..N]);
+        }
     }
+}
+
+/// The pixel at or before each position, moved into the image, and the next one's share of 256.
+#[inline(always)]
+fn split_position<S: Simd>(position: f32x8<S>, length: usize) -> (u32x8<S>, u32x8<S>) {
+    let inside = position.max(0.0).min((length - 1) as f32);
+    let whole = inside.floor();
+    let share: i32x8<S> = (inside - whole).mul_add(256.0, 0.5).to_int();
+    (whole.to_int::<i32x8<S>>().bitcast(), share.bitcast())
+}
+
+/// Bytes past the end are zero. They belong to neighbours whose share is zero.
+#[inline(always)]
+fn eight_bytes(data: &[u8], at: usize) -> u64 {
+    #[cold]
+    fn near_the_end(data: &[u8], at: usize) -> [u8; 8] {
+        std::array::from_fn(|offset| data.get(at + offset).copied().unwrap_or(0))
+    }
+    let whole = data.get(at..at + 8).and_then(|bytes| bytes.try_into().ok());
+    u64::from_le_bytes(whole.unwrap_or_else(|| near_the_end(data, at)))
+}
+
+/// Each byte of `a`, moved `share` 256ths of the way to that of `b`.
+#[inline(always)]
+fn mix<S: Simd>(a: u32x8<S>, b: u32x8<S>, share: u32x8<S>) -> u32x8<S> {
+    let (a, b): (u16x16<S>, u16x16<S>) = (a.bitcast(), b.bitcast());
+    let share: u16x16<S> = (share | (share << 16)).bitcast();
+    let rest = u16x16::splat(a.token(), 256) - share;
+    let even = ((a & 255) * rest + (b & 255) * share + 128) >> 8;
+    let odd = ((a >> 8) * rest + (b >> 8) * share + 128) & 0xff00;
+    (even | odd).bitcast()
 }
 
 #[cfg(test)]

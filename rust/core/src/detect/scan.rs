@@ -5,8 +5,9 @@ use std::ops::Range;
 use fearless_simd::{Simd, dispatch};
 use fearless_simd_macros::simd;
 
+use super::cells::cells;
 use super::correlate::responses;
-use super::{CHANNELS, Cell, Octaves, cells};
+use super::{CHANNELS, Cell, Octaves};
 use crate::{Cancel, Result, ensure, parallel};
 
 /// Windows scored at once.

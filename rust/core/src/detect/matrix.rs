@@ -1,0 +1,44 @@
+//! Products of row-major matrices, on one thread so that their sums have one order.
+
+use faer::linalg::matmul::matmul;
+use faer::{Accum, MatMut, MatRef, Par};
+
+/// The factors of σ, σ³ and σ⁵ in the Newton-Schulz step of Jordan et al.'s Muon (2024).
+const QUINTIC: [f32; 3] = [3.4445, -4.775, 2.0315];
+const ITERATIONS: usize = 5;
+
+/// The matrix of `cols` columns, with all singular values but negligible ones moved close to 1.
+pub fn orthogonalised(values: &[f32], cols: usize) -> Vec<f32> {
+    if values.is_empty() || cols == 0 {
+        return Vec::new();
+    }
+    let product = |left: MatRef<f32>, right: &[f32]| {
+        let mut out = vec![0.0; left.nrows() * cols];
+        multiply(&mut out, left, as_matrix(right, cols));
+        out
+    };
+    // Each step multiplies by a polynomial of the Gram matrix, so the steps can stay that small.
+    let mut gram = product(as_matrix(values, cols).transpose(), values);
+    let trace = gram.iter().step_by(cols + 1).sum::<f32>() + 1e-20;
+    gram.iter_mut().for_each(|entry| *entry /= trace);
+    let mut total = vec![0.0; cols * cols];
+    total.iter_mut().step_by(cols + 1).for_each(|entry| *entry = trace.sqrt().recip());
+    for _ in 0..ITERATIONS {
+        let mut step = product(as_matrix(&gram, cols), &gram);
+        step.iter_mut().zip(&gram).for_each(|(x, g)| *x = QUINTIC[2] * *x + QUINTIC[1] * g);
+        step.iter_mut().step_by(cols + 1).for_each(|entry| *entry += QUINTIC[0]);
+        total = product(as_matrix(&total, cols), &step);
+        gram = product(as_matrix(&step, cols), &product(as_matrix(&gram, cols), &step));
+    }
+    product(as_matrix(values, cols), &total)
+}
+
+pub(super) fn as_matrix(values: &[f32], cols: usize) -> MatRef<'_, f32> {
+    MatRef::from_row_major_slice(values, values.len() / cols, cols)
+}
+
+/// `out = left × right`, row-major.
+pub(super) fn multiply(out: &mut [f32], left: MatRef<f32>, right: MatRef<f32>) {
+    let out = MatMut::from_column_major_slice_mut(out, right.ncols(), left.nrows());
+    matmul(out, Accum::Replace, right.transpose(), left.transpose(), 1.0, Par::Seq);
+}
