@@ -35,6 +35,7 @@ def scipy_energies(image, rows, columns):
     return np.add.reduceat(sums, np.arange(columns) * image.shape[1] // columns, 1)
 
 
+@pytest.mark.kernel
 @given(st.integers(1, 140), st.integers(1, 530), st.integers(1, 6), st.integers(1, 20))
 def test_energies_are_scipys_at_any_size(height, width, rows, columns):
     image = noise(height, width)

@@ -74,7 +74,7 @@ def test_a_patch_is_the_mean_of_its_measured_pixels():
 
 def test_maps_without_depth_are_skipped_and_named(rooms):
     images, depths = few(rooms, 4)
-    with pytest.warns(UserWarning, match=r"1 of 5 pairs.*depths\[4\]"):
+    with pytest.warns(UserWarning, match=r"1 of 5 pairs.*images\[4\]"):
         skipping = lm.DepthEstimator().fit([*images, images[0]], [*depths, np.zeros((5, 5))])
     clean = lm.DepthEstimator().fit(images, depths)
     assert np.array_equal(skipping.predict(images[0]), clean.predict(images[0]))
@@ -108,6 +108,7 @@ def test_any_small_training_set_gives_finite_depth(method, count, shape, levels,
     assert 1 <= predicted.min() <= predicted.max() <= 9
 
 
+@pytest.mark.kernel
 def test_the_answer_steps_where_the_image_does():
     def scene(edge):
         near = np.tile(np.arange(160) < edge, (40, 1))
@@ -121,15 +122,9 @@ def test_the_answer_steps_where_the_image_does():
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_threads_do_not_change_the_result(method, rooms):
-    before, answers = lm.get_num_threads(), []
-    try:
-        for threads in (1, 3):
-            lm.set_num_threads(threads)
-            answers.append(lm.DepthEstimator(method).fit(*few(rooms, 12)).predict(rooms[0][20]))
-    finally:
-        lm.set_num_threads(before)
-    assert np.array_equal(*answers)
+def test_threads_do_not_change_the_result(method, rooms, on_threads):
+    estimator = lm.DepthEstimator(method, filters=[0, 4, 10, 15])
+    assert np.array_equal(*on_threads(lambda: estimator.fit(*few(rooms, 12)).predict(rooms[0][20])))
 
 
 def test_one_model_serves_several_threads(estimator, fresh):
@@ -181,6 +176,7 @@ def test_bad_input_is_refused(estimator, rooms):
         (lambda: lm.DepthEstimator().fit(images, images), r"depths\[0\] must be one channel"),
         (lambda: lm.DepthEstimator().fit(images, millimetres), "divide by 1000"),
         (lambda: lm.DepthEstimator(features=np.ravel).fit(images, depths), "must have shape"),
+        (lambda: lm.DepthEstimator().fit(images, [d.T for d in depths]), "turn the map"),
         (lambda: estimator.predict(np.zeros((0, 4))), "at least 1×1"),
     ]:
         with pytest.raises((TypeError, ValueError), match=message):

@@ -46,6 +46,21 @@ def test_cut_off_files_are_refused_or_read_rightly(tmp_path):
                 np.testing.assert_allclose(read_depth(path), METRES, err_msg=path.name)
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_damaged_files_give_a_map_or_an_error_that_names_them(tmp_path, fuzz_rounds):
+    random = np.random.default_rng(0)
+    originals = [(p, p.read_bytes()) for p in write_each_format(tmp_path) if p.suffix != ".mat"]
+    for round in range(fuzz_rounds):
+        path, content = originals[round % len(originals)]
+        damaged = np.frombuffer(content, np.uint8).copy()
+        damaged[random.integers(len(damaged), size=2)] = random.integers(256, size=2)
+        path.write_bytes(damaged.tobytes())
+        try:
+            assert read_depth(path).ndim == 2
+        except (TypeError, ValueError) as error:
+            assert path.name in str(error)
+
+
 def test_far_depth_never_wraps_round(tmp_path):
     with pytest.raises(ValueError, match="lower the scale to 256"):
         write_depth(tmp_path / "far.png", [[80.0]])

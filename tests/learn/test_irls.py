@@ -27,6 +27,7 @@ def least_loss(X, y):
     return -linprog(-y, A_eq=design.T, b_eq=np.zeros(design.shape[1]), bounds=(-1, 1)).fun
 
 
+@pytest.mark.kernel
 @given(st.integers(1, 200), st.integers(1, 40), st.integers(0, 9))
 def test_the_loss_is_the_linear_programmes(samples, features, seed):
     X, y = problem(samples, features, seed)
@@ -85,6 +86,25 @@ def test_it_is_a_scikit_learn_estimator():
     pipeline = make_pipeline(StandardScaler(), IRLSRegressor())
     search = GridSearchCV(pipeline, {"irlsregressor__alpha": [1e6, 0.1]}).fit(*problem(100, 3))
     assert search.best_params_ == {"irlsregressor__alpha": 0.1}
+
+
+def test_threads_do_not_change_the_result(on_threads):
+    X, y = problem(40_000, 12)
+    assert np.array_equal(*on_threads(lambda: IRLSRegressor().fit(X, y).coef_))
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_extreme_numbers_give_a_finite_fit_or_an_error(fuzz_rounds):
+    random = np.random.default_rng(0)
+    numbers = [0, 1, -1, 0.1, 1e-300, 1e-20, 1e20, 1e150]
+    for _ in range(fuzz_rounds):
+        table = random.choice(random.choice(numbers, 3), random.integers(2, 12, 2))
+        try:
+            model = IRLSRegressor(random.choice([0, 1e-9, 1e9])).fit(table[:, 1:], table[:, 0])
+        except ValueError as error:
+            assert "scale them" in str(error)
+        else:
+            assert np.isfinite([*model.coef_, model.intercept_]).all()
 
 
 def test_saving_and_pickling(tmp_path):

@@ -98,7 +98,7 @@ def _street(random: np.random.Generator) -> list[_Box]:
 
 
 def _rays(width: int, height: int, indoors: bool, random: np.random.Generator) -> Floats:
-    """(3, height, width): the way through each pixel, advancing one metre along the camera's axis."""
+    """(3, height, width): the ray through each pixel, one metre long on the camera's axis."""
     focal = width * (0.8 if indoors else 0.58)
     x, y = np.meshgrid(np.arange(width) - (width - 1) / 2, np.arange(height) - (height - 1) / 2)
     pitch, yaw = (

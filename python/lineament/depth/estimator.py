@@ -1,7 +1,6 @@
 """The depth estimator: a source of features, a model over its patches, and the way to pixels."""
 
 import os
-import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -99,9 +98,7 @@ class DepthEstimator(Storable):
         else:
             views, truths = read_views(pairs, source)
             model = ContextModel.fit(views, self.seed)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", RuntimeWarning)  # patches that were never measured
-            median = fill_holes(np.nanmedian(truths, 0))
+        median = fill_holes(np.ma.median(np.ma.masked_invalid(truths), 0).filled(np.nan))
         limits = np.array([np.nanmin(truths), np.nanmax(truths)], np.float32)
         self._state = _Fitted(source.layout, model, median, limits)
         return self

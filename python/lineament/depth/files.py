@@ -102,7 +102,7 @@ def _to_metres(values: NDArray[Any], scale: float, name: str) -> Floats:
 def _read_values(path: Path) -> tuple[NDArray[Any], float | None]:
     """The stored numbers, and the scale if the file states one."""
     if path.suffix.lower() == ".mat":
-        return as_numbers(_read_mat(path), str(path)), None
+        return _read_mat(path), None
     if path.suffix.lower() == ".npy":
         try:
             # Mapping refuses a header that claims more than the file holds.
@@ -128,7 +128,13 @@ def _read_mat(path: Path) -> Any:
     if np.shape(grid := variables.get("Position3DGrid", ()))[2:] == (4,):
         # The scanner took 55 rows of 305 samples, whichever way round they are stored.
         return grid[:, :, 3].T if grid.shape[:2] == (305, 55) else grid[:, :, 3]
-    matrices = [v for v in variables.values() if np.ndim(v) == 2 and min(np.shape(v)) > 1]
+    matrices = [v for v in variables.values() if _is_matrix(v)]
     if len(matrices) != 1:
         raise ValueError(f"{path} holds {len(matrices)} matrices: save the depth map alone")
     return matrices[0]
+
+
+def _is_matrix(value: object) -> bool:
+    if not isinstance(value, np.ndarray):
+        return False
+    return value.dtype.kind in "uif" and value.ndim == 2 and min(value.shape) > 1

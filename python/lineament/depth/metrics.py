@@ -1,4 +1,4 @@
-"""The standard measures of depth (Eigen et al., 2014), beside the baseline that ignores the image."""
+"""The standard measures of depth (Eigen et al., 2014), beside a baseline blind to the image."""
 
 import math
 from collections.abc import Iterable
@@ -75,8 +75,9 @@ def evaluate(
     pairs = Pairs.of(images, depths)
 
     def score(index: int) -> list[tuple[float, ...]] | None:
-        truth = _cropped(pairs.depth(index), crop)
-        answers = estimator.predict(pairs.image(index)), estimator.baseline(truth.shape)
+        image, depth = pairs.read(index)
+        truth = _cropped(depth, crop)
+        answers = estimator.predict(image), estimator.baseline(truth.shape)
         return [astuple(s) for answer in answers if (s := _score(answer, truth))] or None
 
     rows = pairs.measured(list(map_here(score, range(len(pairs)), "Scoring")), least=1)

@@ -61,9 +61,16 @@ class Pairs:
         """Read one image."""
         return as_image(self.images[index], f"images[{index}]")
 
-    def depth(self, index: int) -> Floats:
-        """Read one depth map."""
-        return as_depth(self.depths[index], f"depths[{index}]")
+    def read(self, index: int) -> tuple[Pixels, Floats]:
+        """Read one image and its depth map."""
+        image, depth = self.image(index), as_depth(self.depths[index], f"depths[{index}]")
+        aspect = math.log(image.shape[1] / image.shape[0])
+        if abs(aspect) > 0.2 and abs(aspect + math.log(depth.shape[1] / depth.shape[0])) < 0.01:
+            raise ValueError(
+                f"the map of {self._name(index)} is {depth.shape[1]}×{depth.shape[0]} and its "
+                f"upright image {image.shape[1]}×{image.shape[0]}: turn the map to match"
+            )
+        return image, depth
 
     def usual_size(self) -> Shape:
         """The height and width of a typical image."""
@@ -73,13 +80,14 @@ class Pairs:
     def describe(
         self, layout: Layout, sample: Callable[[int, Pixels, Floats], Sample]
     ) -> tuple[list[Sample], Floats]:
-        """`sample(index, resized image, log depth by patch)` of each measured pair, and the maps."""
+        """Each measured pair's `sample(index, resized image, log depth by patch)`, and map."""
 
         def work(index: int) -> tuple[Sample, Floats] | None:
-            truth = mean_log_depth(self.depth(index), layout.grid)
+            image, depth = self.read(index)
+            truth = mean_log_depth(depth, layout.grid)
             if np.isnan(truth).all():
                 return None
-            return sample(index, resized(self.image(index), layout.size), truth), truth
+            return sample(index, resized(image, layout.size), truth), truth
 
         answers = list(map_here(work, range(len(self)), "Reading pairs"))
         kept = self.measured(answers, least=2)
@@ -101,7 +109,7 @@ class Pairs:
 
     def _name(self, index: int) -> str:
         image = self.images[index]
-        return os.fspath(image) if isinstance(image, (str, os.PathLike)) else f"depths[{index}]"
+        return os.fspath(image) if isinstance(image, (str, os.PathLike)) else f"images[{index}]"
 
 
 def _as_sequence(items: Any, name: str) -> Any:

@@ -50,7 +50,7 @@ def draw_depth(
 
 
 def draw_convergence(history: ArrayLike, full_error: float) -> "Image.Image":
-    """The best and mean error of each generation, beside the whole bank's. Needs the `plot` extra."""
+    """Each generation's best and mean error, and the whole bank's. Needs the `plot` extra."""
     from lineament.pictures import plot_curves
 
     best, mean = np.asarray(history).T

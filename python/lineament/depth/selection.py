@@ -32,7 +32,7 @@ _EVERY_FILTER = as_filters(None)
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Selection:
-    """The filters that a search chose. Errors are the mean |log₁₀ p − log₁₀ t| on held-out images."""
+    """What a search chose. Errors are the mean |log₁₀ p − log₁₀ t| on held-out images."""
 
     filters: tuple[int, ...]
     """For `DepthEstimator(filters=...)`."""

@@ -73,6 +73,8 @@ class IRLSRegressor(Estimator, Storable):
             text = f"IRLS had not converged after {most_steps} steps: raise max_iter or tol"
             warnings.warn(text, _sklearn_class("ConvergenceWarning", UserWarning), stacklevel=2)
         self.coef_ = weights[:-1] * unit / spreads
+        if not np.isfinite(self.coef_).all():
+            raise ValueError("X and y differ too much in size: scale them")
         self.intercept_ = level + float(weights[-1] * unit - (self.coef_ * centres).sum())
         self.n_features_in_ = table.shape[1]
         return self
