@@ -89,6 +89,7 @@ def train(
 ) -> Report:
     """Learn from pairs of images and depth maps.
 
+    \b
     Example: lineament depth train rooms/train -o rooms.safetensors
     """
     names = None if filters is None else filters.replace(",", " ").split()
@@ -164,6 +165,7 @@ def run(
 ) -> Report:
     """Estimate the depth of images, or of folders of them. MODEL is a file, or "indoor".
 
+    \b
     Example: lineament depth run indoor room.jpg -o room-depth.png --draw room-picture.png
     """
     estimator = load_as(model, DepthEstimator)
@@ -231,6 +233,7 @@ def select(
 ) -> Report:
     """Search genetically for the few filters that are worth computing.
 
+    \b
     Example: lineament depth select rooms/train --resume search.json -o fast.safetensors
     """
     pairs = read_depth_pairs(folder, depth_folder, scale)
@@ -269,6 +272,7 @@ def score(
 ) -> Report:
     """Score a model, beside the baseline that ignores the image.
 
+    \b
     Example: lineament depth eval rooms.safetensors rooms/test
     """
     estimator, pairs = load_as(model, DepthEstimator), read_depth_pairs(folder, depth_folder, scale)

@@ -10,9 +10,9 @@ from lineament._checks import as_integer, as_real, one_of
 Floats = NDArray[np.float32]
 
 _FARTHEST_STREET = 80.0
-_SKY = np.float32([170, 200, 235])
+_SKY = np.array([170, 200, 235], np.float32)
 # Brightness of a face whose normal lies along x, y and z.
-_SHADES = np.float32([0.72, 1.0, 0.88])
+_SHADES = np.array([0.72, 1.0, 0.88], np.float32)
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,10 @@ def _room(random: np.random.Generator) -> list[_Box]:
     wall = _paint(random, 170, 215, 20)
     boxes = [
         _Box(
-            (-20, 0, -1), (20, 1, 20), _paint(random, 100, 140, 10) + np.float32([25, 0, -25]), 0.3
+            (-20, 0, -1),
+            (20, 1, 20),
+            _paint(random, 100, 140, 10) + np.array([25, 0, -25], np.float32),
+            0.3,
         ),
         _Box((-20, -4, -1), (20, -2.7, 20), _paint(random, 215, 235, 4), 0.6),
         _Box((-20, -4, -1), (left, 1, 20), wall, 0.2),
@@ -87,7 +90,7 @@ def _room(random: np.random.Generator) -> list[_Box]:
 def _street(random: np.random.Generator) -> list[_Box]:
     boxes = [_Box((-500, 0, -1), (500, 1, 500), _paint(random, 85, 110, 4), 0.4)]
     for side in (-1, 1):
-        for z in range(4, 84, 20):
+        for z in (4.0, 24.0, 44.0, 64.0):
             near, far = sorted(side * (random.uniform(7, 16) + np.array([0, 15])))
             low, high = (near, -random.uniform(4, 14), z), (far, 0, z + random.uniform(10, 20))
             boxes.append(_Box(low, high, _paint(random, 130, 190, 25), 0.8))
@@ -111,18 +114,19 @@ def _rays(width: int, height: int, indoors: bool, random: np.random.Generator) -
 
 def _cast(boxes: list[_Box], rays: Floats, random: np.random.Generator) -> tuple[Floats, Floats]:
     """The colour and depth of the nearest box along each ray, from a camera 1.5 m up."""
-    eye = np.float32([0, -1.5, 0])
+    eye = np.array([0, -1.5, 0], np.float32)
     depth, nearest = np.full(rays.shape[1:], 1e4, np.float32), np.zeros(rays.shape[1:], np.intp)
     face, pace = np.zeros_like(nearest), 1 / rays
     for index, box in enumerate(boxes):
         low, high = (
-            (np.float32(corner) - eye)[:, None, None] * pace for corner in (box.low, box.high)
+            (np.array(corner, np.float32) - eye)[:, None, None] * pace
+            for corner in (box.low, box.high)
         )
         entries = np.minimum(low, high)
         entry = entries.max(0)
         hit = (entry > 0) & (entry < np.minimum(depth, np.maximum(low, high).min(0)))
         depth[hit], nearest[hit], face[hit] = entry[hit], index, entries[:, hit].argmax(0)
-    tiles = np.float32([box.tile for box in boxes])[nearest]
+    tiles = np.array([box.tile for box in boxes], np.float32)[nearest]
     # A little past the surface, so that a face never lies on the border between two squares.
     squares = np.floor((rays * depth + eye[:, None, None]) / tiles + 0.013).astype(np.intp) % 16
     pattern = random.uniform(-0.2, 0.2, (16, 16, 16)).astype(np.float32)[tuple(squares)]

@@ -14,13 +14,14 @@ from lineament._images import MOST_PIXELS, ImageLike
 from lineament._storage import Contents, Storable
 from lineament.depth import sources
 from lineament.depth.bank import as_filters, as_grid
-from lineament.depth.context import ContextModel, read_views
+from lineament.depth.context import ContextModel
 from lineament.depth.dinov2 import HUB_NAME
 from lineament.depth.files import DepthLike
 from lineament.depth.maps import Shape, enlarge, fill_holes
 from lineament.depth.pairs import Pairs, as_image
 from lineament.depth.rows import RowModel, Samples
 from lineament.depth.sources import FeatureFunction, Layout, Source, resized
+from lineament.depth.views import read_views
 from lineament.learn.algebra import Floats
 
 METHODS = ("context", "rows")
@@ -98,9 +99,10 @@ class DepthEstimator(Storable):
         else:
             views, truths = read_views(pairs, source)
             model = ContextModel.fit(views, self.seed)
-        median = fill_holes(np.ma.median(np.ma.masked_invalid(truths), 0).filled(np.nan))
+        median, seen = np.full_like(truths[0], np.nan), ~np.isnan(truths).all(0)
+        median[seen] = np.nanmedian(truths[:, seen], 0)
         limits = np.array([np.nanmin(truths), np.nanmax(truths)], np.float32)
-        self._state = _Fitted(source.layout, model, median, limits)
+        self._state = _Fitted(source.layout, model, fill_holes(median), limits)
         return self
 
     def predict(self, image: ImageLike) -> Floats:

@@ -68,7 +68,7 @@ def write_depth(path: PathLike, depth: ArrayLike, scale: float = MILLIMETRES) ->
         if steps.max() > MOST_STEPS:
             raise ValueError(
                 f"{path} cannot hold {np.nanmax(metres):.4g} m in 16 bits at {scale:g} steps a "
-                f"metre: write .npy, or lower the scale to {scale_for(np.nanmax(metres)):g}"
+                f"metre: write .npy, or lower the scale to {scale_for(float(np.nanmax(metres))):g}"
             )
         text = PngImagePlugin.PngInfo()
         text.add_text(_SCALE_KEY, repr(float(scale)))
@@ -106,7 +106,7 @@ def _read_values(path: Path) -> tuple[NDArray[Any], float | None]:
     if path.suffix.lower() == ".npy":
         try:
             # Mapping refuses a header that claims more than the file holds.
-            return as_numbers(np.lib.format.open_memmap(path, "r"), str(path)), None
+            return as_numbers(np.load(path, mmap_mode="r"), str(path)), None
         except OSError:
             raise
         except Exception as error:  # the header is parsed as Python, which fails in many ways

@@ -73,8 +73,9 @@ def fill_holes(values: Floats) -> Floats:
     if known.all():
         return values
     weighted = np.dstack([np.where(known, values, 0), known])
-    total = sum(pool(weighted, values.shape, 3.0**step) / 30**step for step in range(4))
-    return np.where(known, values, np.divide(*np.moveaxis(total, 2, 0)))
+    blurs = [pool(weighted, values.shape, 3.0**step) / 30**step for step in range(4)]
+    sums, weights = np.moveaxis(np.sum(blurs, 0), 2, 0)
+    return np.where(known, values, sums / weights)
 
 
 def enlarge(values: Floats, shape: Shape) -> Floats:

@@ -30,7 +30,8 @@ def draw_depth(
 
     metres = as_depth(depth)
     if limits is None:
-        limits = (1, 10) if np.isnan(metres).all() else (np.nanmin(metres), np.nanmax(metres))
+        known = metres[~np.isnan(metres)]
+        limits = (float(known.min()), float(known.max())) if known.size else (1, 10)
     near, far = (np.log(as_real(limit, "each limit", 1e-45)) for limit in limits)
     zoom = -(-_NARROWEST // max(metres.shape))
     height, width = zoom * metres.shape[0], zoom * metres.shape[1]

@@ -114,7 +114,7 @@ def _logarithms(means: NDArray[np.float32], filters: tuple[int, ...]) -> NDArray
     means *= np.tile(np.append(1 / floors, 1 / floors**2), repeats)
     means += 1
     np.log(means, out=means)
-    means *= np.tile(np.repeat(np.float32([1, 0.5]), len(filters)), repeats)
+    means *= np.tile(np.repeat(np.array([1, 0.5], np.float32), len(filters)), repeats)
     return means
 
 

@@ -66,8 +66,8 @@ class Search:
 
         def child() -> Genes:
             fitness = np.linspace(_BEST_FITNESS, _WORST_FITNESS, len(ranked))
-            parents = random.choice(len(ranked), 2, p=fitness / fitness.sum())
-            return self._mutate(self._cross(*(ranked[rank] for rank in parents), random), random)
+            mother, father = random.choice(len(ranked), 2, p=fitness / fitness.sum())
+            return self._mutate(self._cross(ranked[mother], ranked[father], random), random)
 
         ranked: list[Subset] = []
         history = []
