@@ -42,15 +42,9 @@ def main(arguments: list[str]) -> None:
         start = time.perf_counter()
         hits = index.query(query)
         times.append(time.perf_counter() - start)
-        recalls.append(
-            len(set(hits_rows(hits)) & set(hits_rows(index.query(query, exhaustive=True)))) / 10
-        )
-    print(
-        f"{len(index):,} meshes, {path.stat().st_size / len(index):,.0f} bytes each, opened in {opening:.2f} s"
-    )
+        truth = {hit.row for hit in index.query(query, exhaustive=True)}
+        recalls.append(np.mean([hit.row in truth for hit in hits]))
+    size = path.stat().st_size / len(index)
+    print(f"{len(index):,} meshes, {size:,.0f} bytes each, opened in {opening:.2f} s")
     print(f"query on {lm.get_num_threads()} thread(s): median {1e3 * np.median(times):.1f} ms")
     print(f"found of the exhaustive top 10: {np.mean(recalls):.1%}, at worst {min(recalls):.0%}")
-
-
-def hits_rows(hits: list) -> list[int]:
-    return [hit.row for hit in hits]

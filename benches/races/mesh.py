@@ -76,7 +76,7 @@ def two_samples(count: int) -> tuple[np.ndarray, np.ndarray]:
     """Different points of one surface, in no order, 6° and a twentieth of its size apart."""
     points = np.random.default_rng(0).permutation(lumpy_ring(20_000).sample(8 * count))
     moved = Rotation.from_rotvec((3, -4, 3), degrees=True).apply(points[count : 2 * count])
-    return points[:count], moved + (0.03, 0.02, -0.03)
+    return points[:count], moved + np.array([0.03, 0.02, -0.03])
 
 
 def registration(count: int, method: str, threads: int, target: float) -> Race:

@@ -20,9 +20,11 @@ TEXTS = {
     "plain.off": f"OFF\n4 1 0\n{VERTICES}4 0 1 2 3\n",
     "glued.OFF": f"  OFF4 1 0 # counts\n\n{VERTICES}# a face\n4 0 1 2 3 255 0 0",
     "colours.off": "COFF\n4 1 0\n" + VERTICES.replace("\n", " 9 9 9 255\n") + "4\t0\t1\t2\t3\n",
-    "plain.obj": "o é\nv 0 0 0\nv 1 0 0 1\nvt 0 0\nv 1e0 +1. 0\nv 0 1 0\nf 1/1/ 2//1 \\\n 3/1 4 # x\n",
+    "plain.obj": "o é\nv 0 0 0\nv 1 0 0 1\nvt 0 0\nv 1e0 +1. 0\nv 0 1 0\n"
+    "f 1/1/ 2//1 \\\n 3/1 4 # x\n",
     "relative.obj": "v 0 0 0\nv 1 0 0\nv 1 1 0\nf -3 -2 -1\nv 0 1 0\nl 1 2\nf -4 -2 -1",
-    "text.ply": f"ply\nformat ascii 1.0\ncomment é\n{PLY_VERTEX}{PLY_FACE}end_header\n{VERTICES}4 0 1 2 3\n",
+    "text.ply": f"ply\nformat ascii 1.0\ncomment é\n{PLY_VERTEX}{PLY_FACE}"
+    f"end_header\n{VERTICES}4 0 1 2 3\n",
     "strips.ply": f"ply\nformat ascii 1.0\n{PLY_VERTEX}element tristrips 1\n"
     f"property list int int vertex_indices\nend_header\n{VERTICES}5 1 2 0 3 -1\n",
     "text.stl": f"solid vertex\n{FACET.format('0 0 0', '1 0 0', '1 1 0')}endsolid\n"

@@ -24,7 +24,7 @@ class LabelledMeshes:
 
 
 def read_mesh_classes(folder: PathLike, cla: "PathLike | None" = None) -> LabelledMeshes:
-    """The meshes below `folder` that the file `cla` lists, or all of them by their class folders."""
+    """The meshes below `folder` that the file `cla` lists, or else all, by their class folders."""
     paths = expand_folders([folder], MESH_SUFFIXES)
     return label_meshes(paths, cla, Path(folder))
 

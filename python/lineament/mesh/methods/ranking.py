@@ -17,7 +17,7 @@ _SAME_SHAPE = 0.04
 def fuse(cues: NDArray[np.float32]) -> Reals:
     """One distance for each (rigid, intrinsic) pair: the cheaper way to explain the difference.
 
-    Either the meshes differ as rigid shapes, or one is the other bent, which has a price of its own.
+    Either the meshes differ as rigid shapes, or one is the other bent, which has its own price.
     """
     rigid, intrinsic = cues[..., 0].astype(np.float64), cues[..., 1].astype(np.float64)
     return np.sqrt(np.minimum(rigid, 0.04 + 0.2 * rigid + 7 * intrinsic))
