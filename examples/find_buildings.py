@@ -4,7 +4,7 @@ python examples/find_buildings.py TILE.png FOOTPRINTS.json [PICTURE.png]
 
 The footprints are a list of {"polygon": [[x, y], ...], "truncated": 0 or 1} in the tile's pixels.
 Each outline is searched for in three ways, from knowing little to knowing much. A hit is a best
-match whose centre is within 6 pixels of the mapped one; mapped outlines are themselves off by a few.
+match whose centre is within 6 pixels of the mapped one. The map itself is off by a few.
 """
 
 import json

@@ -1,4 +1,4 @@
-"""Patches of the boat's first image in the zoomed and turned others: the centre's error in pixels."""
+"""Patches of the boat's first image in the zoomed and turned others: the centre's error in px."""
 
 import numpy as np
 from harness import data

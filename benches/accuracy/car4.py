@@ -17,6 +17,5 @@ def main(arguments):
         track = [tracker.update(frame * (n not in blank)) for n, frame in enumerate(frames)]
         seen = [n for n in range(len(frames)) if n not in blank]
         found = [[track[n]] if track[n] else [] for n in seen]
-        print(
-            f"{title}: IoU ≥ 0.5 on {detection_rate(found, boxes[seen, None]):.1%} of {len(seen)} frames"
-        )
+        rate = detection_rate(found, boxes[seen, None])
+        print(f"{title}: IoU ≥ 0.5 on {rate:.1%} of {len(seen)} frames")

@@ -102,6 +102,11 @@ def linemod_best(built, image):
     return centres[best[0].template_id] + (best[0].x, best[0].y) if best else np.full(2, np.nan)
 
 
+def silhouette(template):
+    """linemod takes its features from the rim of the mask."""
+    return np.where(template[:, :, 0] < 128, 255, 0).astype(np.uint8)
+
+
 def search_races():
     def colour(path):
         return cv2.imread(str(path))
@@ -113,9 +118,9 @@ def search_races():
     kitchen = colour(cup / "scenes/cup_001.jpg")
     kitchen[163:323, 444:622] = cup_template[163:323, 244:422]
     cases = {
-        "clips": (clip, np.full(clip.shape[:2], 255, np.uint8), colour(data("parts") / "Src8.png")),
+        "clips": (clip, silhouette(clip), colour(data("parts") / "Src8.png")),
         "cup in a kitchen": (cup_template, cup_mask, kitchen),
-        "generated plate": (plate_template, np.full((160, 160), 255, np.uint8), plate_scene),
+        "generated plate": (plate_template, silhouette(plate_template), plate_scene),
     }
     for name, (template, mask, image) in cases.items():
         model, built = lm.ShapeModel.from_image(template, mask), linemod_detector(template, mask)

@@ -7,10 +7,9 @@ import pytest
 import lineament as lm
 from lineament.datasets.synthetic_shapes import make_shape_scenes
 
-OUTLINE = np.array(
-    [(20, 25), (70, 12), (85, 40), (128, 30), (135, 75), (100, 80), (110, 118), (55, 105), (48, 70), (15, 85)],
-    float,
-)  # fmt: skip
+OUTLINE = np.column_stack(
+    [[20.0, 70, 85, 128, 135, 100, 110, 55, 48, 15], [25, 12, 40, 30, 75, 80, 118, 105, 70, 85]]
+)
 
 
 def pose(angle=0.0, scale=1.0, to=(160, 120), centre=(75, 65)):

@@ -33,7 +33,8 @@ def test_an_svg_polygon_is_found(shapes, tmp_path, encoding):
 
 
 def test_svg_curves_copies_and_units_are_followed(tmp_path):
-    body = '<defs><circle id="c" r="10"/></defs><use xlink:href="#c" x="20" y="20"/><use href="#c" x="60" y="20"/>'
+    body = '<defs><circle id="c" r="10"/></defs>'
+    body += '<use xlink:href="#c" x="20" y="20"/><use href="#c" x="60" y="20"/>'
     model = from_svg(tmp_path, body, 'width="200" height="100" viewBox="0 0 100 50"')
     assert model.box - 0.5 == pytest.approx([20, 20, 140, 60], abs=0.2)
     assert total_length(model) == pytest.approx(2 * 2 * np.pi * 20, rel=0.005)
@@ -68,13 +69,14 @@ def test_a_filled_svg_path_is_closed_as_a_viewer_closes_it(tmp_path):
 
 
 def test_a_dxf_is_upright_and_leaves_annotation_out(shapes, tmp_path):
-    document = ezdxf.new()
+    document = ezdxf.new(setup=["linetypes"])
     document.blocks.new("plate").add_lwpolyline((shapes.outline * (1, -1)).tolist(), close=True)
     document.layers.add("construction").off()
     sheet = document.modelspace()
     sheet.add_blockref("plate", (0, 0))
     sheet.add_circle((75, -60), 10)
     sheet.add_line((0, 0), (500, 0), {"layer": "construction"})
+    sheet.add_line((75, 0), (75, -130), {"linetype": "CENTER"})
     sheet.add_text("PLATE")
     sheet.add_linear_dim((0, 20), (0, 0), (150, 0)).render()
     document.saveas(tmp_path / "part.dxf")

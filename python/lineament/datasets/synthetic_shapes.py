@@ -103,7 +103,7 @@ def make_shape_scenes(
     for _ in range(as_integer(n_images, "n_images")):
         sheet = Image.new("L", (640 * _OVERSAMPLING, 480 * _OVERSAMPLING), 170)
         for _ in range(70):
-            other = random.uniform(15, 70) * _outline(random, random.integers(3, 9))
+            other = random.uniform(15, 70) * _outline(random, int(random.integers(3, 9)))
             _fill(
                 sheet, [other + complex(*random.random(2) * (640, 480))], random.integers(110, 235)
             )

@@ -136,17 +136,12 @@ def _read_dxf(path: PathLike) -> list[Floats]:
     disassemble = import_extra("ezdxf.disassemble", "drawings")
     try:
         document = ezdxf.readfile(path)
-        unseen = {x.dxf.name.lower() for x in document.layers if x.is_off() or x.is_frozen()}
-
-        def visible(entities: Iterable[Any], kinds: set[str]) -> Iterator[Any]:
-            for entity in entities:
-                if entity.dxftype() in kinds and not entity.dxf.invisible:
-                    yield from [entity] * (entity.dxf.layer.lower() not in unseen)
-
         # Dimensions, text and hatching describe the part and are not on it.
-        placed = visible(document.modelspace(), _DXF_OUTLINES | {"INSERT"})
-        entities = visible(_at_most(disassemble.recursive_decompose(placed)), _DXF_OUTLINES)
-        outlines = [paths.make_path(entity) for entity in entities]
+        placed = (e for e in document.modelspace() if _is_drawn(e, _DXF_OUTLINES | {"INSERT"}))
+        entities = _at_most(disassemble.recursive_decompose(placed))
+        outlines = [
+            paths.make_path(entity) for entity in entities if _is_drawn(entity, _DXF_OUTLINES)
+        ]
         size = max(paths.bbox(outlines).size.xyz) if outlines else 0
         if not math.isfinite(size):
             raise ValueError("it has coordinates that are not numbers")
@@ -164,6 +159,19 @@ def _read_dxf(path: PathLike) -> list[Floats]:
         raise ValueError(f"cannot read {path} as DXF ({error}): export it again") from error
     # A drawing's y points up.
     return [np.array([(point.x, -point.y) for point in line]) for line in lines if line]
+
+
+def _is_drawn(entity: Any, kinds: set[str]) -> bool:
+    """Whether it shows as a solid line. Dashes mark axes, and edges behind the part."""
+    if entity.dxftype() not in kinds or entity.dxf.invisible:
+        return False
+    layers, styles, style = entity.doc.layers, entity.doc.linetypes, entity.dxf.linetype
+    if entity.dxf.layer in layers:
+        layer = layers.get(entity.dxf.layer)
+        if layer.is_off() or layer.is_frozen():
+            return False
+        style = layer.dxf.linetype if style.upper() == "BYLAYER" else style
+    return style not in styles or not styles.get(style).simplified_line_pattern()
 
 
 def _simplified(line: Floats, tolerance: float) -> Floats:

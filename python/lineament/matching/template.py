@@ -72,7 +72,7 @@ def as_region(box: ArrayLike, name: str, shape: tuple[int, ...]) -> tuple[int, i
     """The whole pixels of a box x1, y1, x2, y2 that lie in an image of `shape`."""
     corners = as_array(box, name, (4,), np.float64)
     if (corners[2:] <= corners[:2]).any():
-        raise ValueError(f"{name} must be x1, y1, x2, y2 with x1 < x2 and y1 < y2, not {box}")
+        raise ValueError(f"{name} must be x1, y1, x2, y2 with x1 < x2 and y1 < y2, not {corners}")
     x1, y1 = np.floor(corners[:2]).clip(0, shape[1::-1]).astype(int).tolist()
     x2, y2 = np.ceil(corners[2:]).clip(0, shape[1::-1]).astype(int).tolist()
     return x1, y1, x2, y2

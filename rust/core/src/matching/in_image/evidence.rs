@@ -22,7 +22,7 @@ const TOLERANCE: f64 = 2.0;
 /// The credit lost at the greatest slant.
 const SLANT_COST: f32 = 0.6;
 /// The credit left to an edge of the wrong polarity, as where the background changes.
-const OPPOSITE: f32 = 0.75;
+const OPPOSITE: f32 = 0.62;
 /// How much each like edge nearby adds to the odds of a chance hit.
 const RIVALRY: f32 = 0.13;
 const TOLL: f32 = 0.17;

@@ -1,6 +1,7 @@
 //! The search for one model in one band of scales: proposing poses and trying them, best first.
 
 use std::collections::HashSet;
+use std::ops::Range;
 
 use super::align::{Aligner, Look, Placement, SceneEdges};
 use super::evidence;
@@ -22,6 +23,8 @@ const PATIENCE: usize = 96;
 const CELLS_A_FAILURE: usize = 120;
 /// The score of an instance that no other pose in its place could much improve on.
 const WHOLE: f64 = 0.93;
+/// Scores, as shares of the default threshold, that a better alignment might lift clear of it.
+const BORDERLINE: Range<f64> = 0.92..1.25;
 const POSES_A_TASK: usize = 16;
 const POSES_A_ROUND: usize = 4 * POSES_A_TASK;
 
@@ -136,10 +139,25 @@ impl Pass<'_> {
             return None;
         }
         let fine = Aligner { features: &detail.scored, ..rough };
-        for gate in [2.8, 2.2, 1.8] {
-            fine.step(&mut placement, gate);
+        let settle = |mut placement| {
+            for gate in [2.8, 2.2, 1.8] {
+                fine.step(&mut placement, gate);
+            }
+            (evidence::score(edges, model, detail, placement), placement)
+        };
+        let mut best = settle(placement);
+        // A part that differs from the template fits in several ways. Where it matters, try more.
+        if BORDERLINE.contains(&(best.0.0 / model.threshold(pose.scale()))) {
+            let Placement { pose, look } = best.1;
+            for nudge in [Point::ONE, -Point::ONE, Point::I, -Point::I] {
+                let centre = pose.centre + nudge * (2.0 * edges.pixel);
+                let other = settle(Placement { pose: Pose { centre, ..pose }, look });
+                if other.0.0 > best.0.0 {
+                    best = other;
+                }
+            }
         }
-        let (score, support) = evidence::score(edges, model, detail, placement);
+        let ((score, support), placement) = best;
         let Placement { pose, look } = placement;
         let merit = score * look.preference();
         let details = Verdict { level: edges.level, look, own_score: score, error: 0.0 };
