@@ -4,6 +4,7 @@ The published checkpoint holds weights only, so the transformer is spelled out h
 """
 
 import json
+import threading
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,8 @@ HUB_NAME = "facebook/dinov2-small"
 PATCH = 14
 _IMAGENET_MEAN = np.array([123.675, 116.28, 103.53], np.float32)
 _IMAGENET_SPREAD = np.array([58.395, 57.12, 57.375], np.float32)
+# Without it, every thread that starts on a batch would download and build its own network.
+_BUILDING = threading.Lock()
 
 
 def patch_tokens(
@@ -27,7 +30,8 @@ def patch_tokens(
     The sides of the image are multiples of `PATCH`.
     """
     rows, columns = pixels.shape[0] // PATCH, pixels.shape[1] // PATCH
-    session = _session(checkpoint, rows, columns, layers)
+    with _BUILDING:
+        session = _session(checkpoint, rows, columns, layers)
     image = ((pixels - _IMAGENET_MEAN) / _IMAGENET_SPREAD).transpose(2, 0, 1)
     (tokens,) = session.run(None, {"image": np.ascontiguousarray(image[None])})
     return tokens[1:].reshape(rows, columns, -1)  # the first is the class token
@@ -35,17 +39,24 @@ def patch_tokens(
 
 @lru_cache(maxsize=2)
 def _session(checkpoint: str, rows: int, columns: int, layers: tuple[int, ...]) -> Any:
+    from safetensors import SafetensorError
+
     runtime = import_extra("onnxruntime", "dinov2")
     options = runtime.SessionOptions()
     # Images are shared among our threads. A pool of its own would not survive a fork.
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
-    model = _transformer(*_read_checkpoint(checkpoint), rows, columns, layers)
+    try:
+        model = _transformer(*_read_checkpoint(checkpoint), rows, columns, layers)
+    except (LookupError, OSError, SafetensorError, TypeError, ValueError) as error:
+        raise ValueError(
+            f"cannot load DINOv2 from {checkpoint} ({error}): as the checkpoint, give a folder "
+            f"with config.json and model.safetensors of {HUB_NAME}"
+        ) from error
     return runtime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
 def _read_checkpoint(checkpoint: str) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-    from safetensors import SafetensorError
     from safetensors.numpy import load_file
 
     def fetch(name: str) -> Path:
@@ -55,16 +66,10 @@ def _read_checkpoint(checkpoint: str) -> tuple[dict[str, Any], dict[str, NDArray
         cached = hub.try_to_load_from_cache(HUB_NAME, name)
         return Path(cached if isinstance(cached, str) else hub.hf_hub_download(HUB_NAME, name))
 
-    try:
-        config = json.loads(fetch("config.json").read_bytes())
-        if (config["model_type"], config["patch_size"]) != ("dinov2", PATCH):
-            raise ValueError("it is another kind of model")
-        return config, load_file(fetch("model.safetensors"))
-    except (LookupError, OSError, SafetensorError, TypeError, ValueError) as error:
-        raise ValueError(
-            f"cannot load DINOv2 from {checkpoint} ({error}): as the checkpoint, give a folder "
-            f"with config.json and model.safetensors of {HUB_NAME}"
-        ) from error
+    config = json.loads(fetch("config.json").read_bytes())
+    if (config["model_type"], config["patch_size"]) != ("dinov2", PATCH):
+        raise ValueError("it is another kind of model")
+    return config, load_file(fetch("model.safetensors"))
 
 
 class _Graph:
