@@ -1,4 +1,4 @@
-"""BCCD blood cells: AP at IoU 0.5 on the test split, after training on trainval. Arguments: methods."""
+"""BCCD blood cells: test AP at IoU 0.5, after training on trainval. Arguments: methods."""
 
 import time
 

@@ -2,7 +2,6 @@ import multiprocessing
 import pickle
 import warnings
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,8 +13,6 @@ import lineament as lm
 from lineament.datasets.synthetic_boxes import SIGNS, make_signs
 from lineament.detect import METHODS, album, evaluate
 from lineament.detect.geometry import covered, iou
-
-STORED = Path(__file__).with_name("stored")
 
 
 def mean_ap(detector, scenes, **options):

@@ -147,6 +147,14 @@ def test_the_networks_gradient_is_the_slope_of_its_loss():
         assert gradient[index] == pytest.approx(slope, abs=2e-3)
 
 
+def test_orthogonalising_keeps_the_directions_and_evens_their_lengths():
+    matrix = noise(60, 12) * np.geomspace(1, 30, 12, dtype=np.float32)
+    even, zeros = core.orthogonalised([matrix, np.zeros((3, 2), np.float32)])
+    left, _, right = np.linalg.svd(matrix, full_matrices=False)
+    np.testing.assert_allclose(left.T @ even.reshape(60, 12) @ right.T, np.eye(12), atol=0.35)
+    assert not zeros.any()
+
+
 def test_merging_one_class_keeps_what_nms_keeps():
     corners = RANDOM.uniform(0, 300, (500, 2))
     boxes = np.hstack([corners, corners + RANDOM.uniform(10, 60, (500, 2))]).astype(np.float32)

@@ -1,16 +1,14 @@
 """`lineament detect`: train, run and eval."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
-from lineament._batch import map_items
 from lineament._files import write_json
-from lineament._frames import VIDEO_SUFFIXES, Frame, find_inputs, read_frames
-from lineament._images import IMAGE_SUFFIXES, as_bytes
+from lineament._frames import VIDEO_SUFFIXES, find_inputs
+from lineament._images import IMAGE_SUFFIXES
 from lineament._storage import load_as
 from lineament.cli.common import (
     PATH,
@@ -21,8 +19,10 @@ from lineament.cli.common import (
     reports,
     table,
 )
+from lineament.datasets.labelled import LabelledImages
 from lineament.detect import Detections, Detector, coco_labels, coco_results
 from lineament.detect.detector import METHODS
+from lineament.detect.frames import Search
 from lineament.detect.metrics import evaluate_on, named_as
 
 _TRAINING_SPLITS = ("trainval", "train")
@@ -142,21 +142,15 @@ def run(
     )
     protect_inputs([output, *boxes_to, *scores_to], [model, *paths])
 
-    def tasks() -> Iterator[_Task]:
-        for path, *targets in zip(paths, boxes_to, scores_to, strict=True):
-            for frame in read_frames([path]):
-                source = path.absolute() if frame.number is None else frame.image
-                pictures = [target and _for_frame(target, frame) for target in targets]
-                yield _Task(Frame(path, frame.number, source), *pictures)
-
-    has_video = any(path.suffix.lower() in VIDEO_SUFFIXES for path in paths)
-    work = _Search(detector, threshold, min_size, max_size, forgiving=len(paths) > 1)
+    search = Search(detector, threshold, min_size, max_size)
     answers = []
-    for frame, found in map_items(work, tasks() if has_video else list(tasks()), "detecting"):
-        if isinstance(found, str):
-            click.echo(f"warning: skipped {found}", err=True)
-        else:
+    for frame, found in search.over(paths, boxes_to, scores_to):
+        if isinstance(found, Detections):
             answers.append((frame, found))
+        elif len(paths) == 1:
+            raise found
+        else:
+            click.echo(f"warning: skipped an image: {found}", err=True)
     if not answers:
         raise ValueError("none of the inputs could be read: give images or videos")
     if output is not None:
@@ -185,43 +179,6 @@ def run(
     )
 
 
-@dataclass(frozen=True)
-class _Task:
-    frame: Frame
-    boxes_to: Path | None
-    scores_to: Path | None
-
-
-@dataclass(frozen=True)
-class _Search:
-    """The work on one frame, in a form that can go to another machine."""
-
-    detector: Detector
-    threshold: float | None
-    min_size: float | None
-    max_size: float | None
-    forgiving: bool
-
-    def __call__(self, task: _Task) -> tuple[Frame, Detections | str]:
-        frame = Frame(task.frame.path, task.frame.number, task.frame.path)
-        try:
-            pixels = as_bytes(task.frame.image)
-        except (OSError, ValueError) as error:
-            if not self.forgiving:
-                raise
-            return frame, str(error)
-        found = self.detector.detect(pixels, self.threshold, self.min_size, self.max_size)
-        for target, picture in (
-            (task.boxes_to, found.draw),
-            (task.scores_to, self.detector.draw_scores),
-        ):
-            if target is not None:
-                from lineament.pictures import save_picture
-
-                save_picture(picture(pixels), target)
-        return frame, found
-
-
 def _picture_paths(paths: list[Path], target: Path | None, suffix: str) -> list[Path | None]:
     if target is None:
         return [None] * len(paths)
@@ -230,13 +187,6 @@ def _picture_paths(paths: list[Path], target: Path | None, suffix: str) -> list[
     if len(paths) > 1 or paths[0].suffix.lower() in VIDEO_SUFFIXES:
         raise ValueError(f"{target} can hold only one picture: name a folder for several")
     return [target.absolute()]
-
-
-def _for_frame(target: Path, frame: Frame) -> Path:
-    """A video's frames go into a folder of its name."""
-    if frame.number is None:
-        return target
-    return target.with_suffix("") / f"{frame.number:06}{target.suffix}"
 
 
 @detect.command("eval")
@@ -305,7 +255,7 @@ def evaluate(
     return Report(_summary_text(summary, f"images ({split})"), summary | {"split": split})
 
 
-def _read(data: Path, split: str | None, usual: tuple[str, ...]) -> tuple[Any, str]:
+def _read(data: Path, split: str | None, usual: tuple[str, ...]) -> tuple[LabelledImages, str]:
     from lineament.datasets import read_boxes, splits
 
     if split is None:
@@ -320,6 +270,6 @@ def _summary_text(summary: dict[str, Any], what: str) -> str:
     return (
         f"On {summary['images']} {what}, at a threshold of {summary['threshold']:.2f}:\n"
         + table(["class", "objects", "precision", "recall", "AP", "log-average miss rate"], rows)
-        + f"\nmean AP {summary['mean_average_precision']:.3f}, precision {summary['precision']:.3f}, "
-        f"recall {summary['recall']:.3f}"
+        + f"\nmean AP {summary['mean_average_precision']:.3f}, "
+        f"precision {summary['precision']:.3f}, recall {summary['recall']:.3f}"
     )

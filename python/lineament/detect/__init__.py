@@ -2,7 +2,8 @@
 
 from lineament.detect.coco import coco_labels, coco_results
 from lineament.detect.detector import METHODS, Detector
-from lineament.detect.metrics import Curve, Evaluation, Mistake, evaluate
+from lineament.detect.evaluation import Curve, Evaluation, Mistake
+from lineament.detect.metrics import evaluate
 from lineament.detect.results import Detections
 
 __all__ = [

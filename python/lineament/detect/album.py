@@ -39,7 +39,7 @@ class Page:
     def is_ignored(self, boxes: Floats) -> NDArray[np.bool_]:
         """Which boxes lie in, or much like, a region that is neither object nor background."""
         pairs = boxes[:, None], self.ignore
-        return ((covered(*pairs) > 0.5) | (iou(*pairs) > 0.3)).any(1)
+        return np.any((covered(*pairs) > 0.5) | (iou(*pairs) > 0.3), axis=1)
 
 
 class Album:
@@ -108,8 +108,9 @@ def read_pages(
             raise ValueError(
                 f"{name} has {len(corners)} boxes but {len(names)} labels: give one each"
             )
-        regions = [] if ignore is None else ignore[index]
-        regions = as_array(regions, f"ignore[{index}]", (None, 4), np.float64)
+        regions = as_array(
+            [] if ignore is None else ignore[index], f"ignore[{index}]", (None, 4), np.float64
+        )
         inside = corners.clip(0, size * 2)
         usable = sizes(inside).min(1) >= _SMALLEST_SIDE
         skipped += [f"{name} box {number}" for number in np.flatnonzero(~usable)]
@@ -120,8 +121,8 @@ def read_pages(
             )
     if skipped:
         warnings.warn(
-            f"skipped {len(skipped)} of the boxes, with under {_SMALLEST_SIDE} pixels a side in their "
-            f"image (boxes are x1, y1, x2, y2 in pixels): {', '.join(skipped[:10])}"
+            f"skipped {len(skipped)} of the boxes, with under {_SMALLEST_SIDE} pixels a side in "
+            f"their image (boxes are x1, y1, x2, y2 in pixels): {', '.join(skipped[:10])}"
             + (", ..." if len(skipped) > 10 else ""),
             stacklevel=3,
         )

@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from lineament.detect.geometry import Floats, Integers
 
-PRIORS = {"rigid": (5.5, 0.0, 0.0), "parts": (4.0, 1.5, 0.0), "network": (1.0, 2.5, 0.0)}
-"""Typical factors of the last stage's score, the scan's score and 1. Few images move them little."""
+PRIORS = {"rigid": (5.5, 0.0, 0.0), "parts": (4.0, 1.5, 0.0), "network": (1.0, 2.0, 0.0)}
+"""Typical factors of the last stage's score, the scan's score and 1. They anchor small sets."""
 _SPREADS = {"rigid": (1.5, 1e-6, 1.0), "parts": (1.0, 0.5, 1.0), "network": (0.25, 0.6, 0.8)}
 _CLASS_SPREAD = 0.5
 
@@ -14,7 +14,7 @@ _CLASS_SPREAD = 0.5
 def calibrate(
     method: str, evidence: Floats, classes: Integers, correct: NDArray[np.bool_], class_count: int
 ) -> Floats:
-    """(classes, 3) factors of the evidence. Classes share the slopes and differ in their offsets."""
+    """(classes, 3) factors of the evidence. Classes share the slopes, not the offsets."""
     design = np.concatenate([evidence, classes[:, None] == np.arange(class_count)], 1)
     prior = np.concatenate([PRIORS[method], np.zeros(class_count)])
     stiffness = np.concatenate([_SPREADS[method], np.full(class_count, _CLASS_SPREAD)]) ** -2.0

@@ -77,7 +77,7 @@ class Grid:
     ) -> NDArray[np.float32]:
         """The (n, *shape) cells of the boxes, in one image or each in its own.
 
-        `signs` of -1 in x or y mirror a window. With a `rim`, the outer cells are as a scan sees them.
+        `signs` of -1 in x or y mirror a window. A `rim` makes the outer cells as a scan sees them.
         """
         rows, cols, _ = self.shape
         windows = as_windows(boxes, np.multiply((cols / self.cols, rows / self.rows), signs), turn)

@@ -13,8 +13,9 @@ from lineament._checks import as_integer, as_real, one_of
 from lineament._images import ImageLike, as_bytes
 from lineament._storage import Contents, Storable
 from lineament.detect.cells import Octaves
+from lineament.detect.evaluation import Evaluation
 from lineament.detect.geometry import sizes
-from lineament.detect.metrics import Evaluation, evaluate_on, named_as
+from lineament.detect.metrics import evaluate_on, named_as
 from lineament.detect.model import Model, probability
 from lineament.detect.results import Detections
 from lineament.detect.templates import Steps, search_steps

@@ -44,6 +44,18 @@ def iou(a: Floats, b: Floats) -> Floats:
     return shared / np.maximum(areas(a) + areas(b) - shared, _TINY)
 
 
+def nearest(boxes: Floats, objects: Floats) -> tuple[Integers, Floats]:
+    """For each box, the index of the object that it overlaps most, and their IoU."""
+    indices, overlaps = np.zeros(len(boxes), np.intp), np.zeros(len(boxes))
+    if len(objects):
+        # All pairs at once would take gigabytes in an image of thousands of objects.
+        count = 1 + 200_000 // len(objects)
+        for rows in (slice(start, start + count) for start in range(0, len(boxes), count)):
+            table = iou(boxes[rows, None], objects)
+            indices[rows], overlaps[rows] = table.argmax(1), table.max(1)
+    return indices, overlaps
+
+
 def covered(a: Floats, b: Floats) -> Floats:
     """The share of `a` that lies in `b`."""
     return shared_areas(a, b) / np.maximum(areas(a), _TINY)
@@ -59,6 +71,17 @@ def corrected(boxes: Floats, changes: Floats) -> Floats:
     """The inverse of `corrections`."""
     changes, extents = changes.clip(-1, 1), sizes(boxes)
     return around(centres(boxes) + changes[..., :2] * extents, extents * np.exp(changes[..., 2:]))
+
+
+def fragments(boxes: Floats, count: int, random: np.random.Generator) -> Floats:
+    """Random pieces of the boxes, about half as wide.
+
+    They must be learned as background, or a piece of a large object passes for a small one.
+    """
+    if not len(boxes):
+        return boxes
+    changes = random.uniform((-0.25, -0.25, -0.9), (0.25, 0.25, -0.4), (count, 3))
+    return corrected(boxes[random.integers(len(boxes), size=count)], changes[:, [0, 1, 2, 2]])
 
 
 def as_windows(boxes: Floats, growth: ArrayLike, turn: Floats | None = None) -> NDArray[np.float32]:

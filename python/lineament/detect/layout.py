@@ -14,8 +14,10 @@ _FEWEST_TEMPLATE_CELLS = 20
 _MOST_COMPONENTS = 4
 _FITTING_ASPECT = np.log(1.45)
 """Boxes of equal area whose proportions differ by this much have an IoU of 0.7."""
-_SMALLER, _LARGER = 0.8, 2.5
-"""How far past the labelled sizes a search goes. Larger objects cost almost nothing."""
+_SMALLER = (50, 1000), (0.8, 0.95)
+"""How far below the labelled sizes a search goes, by how many labels vouch for them."""
+_LARGER = 2.5
+"""How far above them. Large objects cost almost nothing."""
 _SYMMETRY_SAMPLES = 60
 
 
@@ -44,11 +46,14 @@ def choose_components(pages: list[Page]) -> list[Component]:
         aspects = _typical_aspects(np.log(np.divide(*sizes(own).T)))
         for grid in dict.fromkeys(Grid.shaped_like(np.exp(a), area, 1, 8) for a in aspects):
             low, high = np.quantile(grid.steps(own), [0.02, 0.99])
-            steps = max(1.0, float(low) * _SMALLER), max(1.0, float(high) * _LARGER)
+            steps = (
+                max(1.0, float(low * np.interp(len(own), *_SMALLER))),
+                max(1.0, float(high) * _LARGER),
+            )
             found.append((int(class_index), grid, steps))
     # All share one pyramid. Smaller cells spare it from enlarging the image, which adds no detail.
     finest = min(steps[0] for _, _, steps in found)
-    cell = 8 if finest >= 7 else 6 if finest >= 5 else 4
+    cell = 8 if finest >= 9 else 6 if finest >= 5 else 4
     return [Component(c, Grid(g.rows, g.cols, 1, cell), steps) for c, g, steps in found]
 
 

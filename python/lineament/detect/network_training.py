@@ -10,7 +10,16 @@ from lineament._progress import track
 from lineament.detect.album import Album
 from lineament.detect.cells import CHANNELS, COLOUR, Grid, Octaves
 from lineament.detect.descent import Descent
-from lineament.detect.geometry import Floats, Integers, corrected, corrections, iou, sizes
+from lineament.detect.geometry import (
+    Floats,
+    Integers,
+    corrected,
+    corrections,
+    fragments,
+    iou,
+    nearest,
+    sizes,
+)
 from lineament.detect.layout import all_boxes
 from lineament.detect.network import BOX_UNIT, Network, matrix_shapes, softmax
 from lineament.detect.templates import Steps, Template, scan, shortlist
@@ -26,6 +35,7 @@ TURN = 0.1
 """The spread of the windows' random rotation, in radians."""
 SMOOTHING = 0.1
 """This share of an object's target goes to all classes alike, which curbs overconfidence."""
+_FRAGMENTS = 8
 _STEPS_A_DRAW = 16
 _VISITS = 3
 """How often each shelf of images comes round, when they do not all fit in memory."""
@@ -48,7 +58,7 @@ class NetworkTrainer:
     def __init__(
         self, album: Album, symmetries: NDArray[np.bool_], effort: float, seed: int
     ) -> None:
-        self._album, self._symmetries = album, symmetries
+        self._album, self._symmetries, self._seed = album, symmetries, seed
         objects = sum(len(page.boxes) for page in album.pages)
         steps = STEPS_AN_IMAGE * min(len(album.pages), objects) + STEPS_AN_OBJECT * objects
         self._steps = math.ceil(effort * min(steps, MOST_STEPS))
@@ -84,9 +94,11 @@ class NetworkTrainer:
             page = self._album.pages[index]
             found = scan(templates, image, steps, 10 * usual + 50 * len(page.boxes), floor=-1.3)
             found = shortlist(found, image, steps, usual)
-            rows = self._rows(index, found.boxes)
-            rows["weight"] = 0.05 + 0.5 / (1 + np.exp(-4 * (found.scores + 0.5)))
-            return rows[~page.is_ignored(found.boxes) | (iou(rows["box"], rows["object"]) > 0.5)]
+            pieces = fragments(page.boxes, _FRAGMENTS, np.random.default_rng([self._seed, index]))
+            rows = self._rows(index, np.concatenate([found.boxes, pieces]))
+            rows["weight"] = 0.1
+            rows["weight"][: len(found)] = 0.05 + 0.5 / (1 + np.exp(-4 * (found.scores + 0.5)))
+            return rows[~page.is_ignored(rows["box"]) | (iou(rows["box"], rows["object"]) > 0.5)]
 
         proposed = self._album.map(propose, indices, "candidates")
         self._candidates = np.concatenate([self._candidates, *proposed])
@@ -100,8 +112,8 @@ class NetworkTrainer:
         page, rows = self._album.pages[index], np.zeros(len(boxes), _ROW)
         rows["page"], rows["box"], rows["object"] = index, boxes, (-1e6, -1e6, 1 - 1e6, 1 - 1e6)
         if len(page.boxes):
-            nearest = iou(boxes[:, None], page.boxes).argmax(1)
-            rows["object"], rows["class"] = page.boxes[nearest], page.classes[nearest]
+            own, _ = nearest(boxes, page.boxes)
+            rows["object"], rows["class"] = page.boxes[own], page.classes[own]
         return rows
 
     def _train(self, until: float) -> None:
@@ -135,7 +147,7 @@ class NetworkTrainer:
         return self._random.choice(len(weights), shape, p=weights / weights.sum())
 
     def _learn(self, images: dict[int, Octaves], rows: NDArray[np.void], objects: int) -> Floats:
-        """One step on disturbed views of `rows`, of which the first are objects. Gives the errors."""
+        """One step on disturbed views of `rows`, the first being objects. Gives the errors."""
         random, count = self._random, len(rows)
         if not count:
             return np.zeros(0)

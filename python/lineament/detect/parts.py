@@ -13,12 +13,14 @@ from numpy.typing import NDArray
 from lineament import _core
 from lineament._storage import Contents
 from lineament.detect.cells import CHANNELS, Grid, Octaves, mirrored
-from lineament.detect.geometry import Floats, Integers, around, centres, sizes
-from lineament.detect.templates import Candidates, Template
+from lineament.detect.geometry import Floats, Integers, around, centres, corrected, sizes
+from lineament.detect.templates import MARGIN_SCORE, Candidates, Template
 
 PART_COUNT = 8
 RIM = _core.detect.PART_RIM
-_WINDOWS_AT_ONCE = 128
+SCALES = np.array([[0, 0, change, change] for change in (0, -0.08, 0.08)])
+"""The corrections that take a window to the scales at which it is tried."""
+_WINDOWS_AT_ONCE = 96
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,12 @@ class Star:
     @property
     def fine_grid(self) -> Grid:
         """The root's window in cells of half the size, with room for the parts to move."""
-        return Grid(2 * self.grid.rows, 2 * self.grid.cols, 2 * self.grid.margin + RIM, 4)
+        return Grid(
+            2 * self.grid.rows,
+            2 * self.grid.cols,
+            2 * self.grid.margin + RIM,
+            min(self.grid.cell, 6),
+        )
 
     def place(self, image: Octaves, windows: Floats) -> Placed:
         """The parts' best places in each window."""
@@ -95,7 +102,7 @@ class Star:
             root=root,
             filters=filters,
             anchors=anchors,
-            costs=self.costs * np.float32([1, 1, -1, 1]),
+            costs=self.costs * np.array([1, 1, -1, 1], np.float32),
         )
 
 
@@ -115,6 +122,12 @@ class PartsModel:
                 windows = star.grid.fitted(found.boxes[rows])
                 placed = star.place(image, windows)
                 scores[rows], parts[rows] = placed.scores, star.part_boxes(windows, placed)
+                # An object scores well a little larger or smaller too, unlike a chance match.
+                close = placed.scores > MARGIN_SCORE
+                others = [
+                    star.place(image, corrected(windows[close], s)).scores for s in SCALES[1:]
+                ]
+                scores[rows[close]] = np.mean([placed.scores[close], *others], 0)
         return replace(found, scores=scores, parts=parts)
 
     def store(self) -> Contents:

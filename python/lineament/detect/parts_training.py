@@ -15,11 +15,11 @@ from lineament.detect.cells import CHANNELS, ORIENTATIONS, Octaves, mirrored
 from lineament.detect.examples import Examples
 from lineament.detect.geometry import Floats, Integers, corrected
 from lineament.detect.layout import Component, belongs
-from lineament.detect.parts import PART_COUNT, PartsModel, Placed, Star, part_side
+from lineament.detect.parts import PART_COUNT, SCALES, PartsModel, Placed, Star, part_side
 from lineament.detect.rigid import is_background
 from lineament.detect.templates import Steps, Template, scan, shortlist
 
-COST = 0.004
+COST = 0.001
 ROUNDS = 4
 _FIRST_COSTS = (0, 0.02, 0, 0.02)
 _LEAST_STIFFNESS = 0.005
@@ -27,8 +27,7 @@ _MOVE_SCALE = 0.15
 """Moves enter the SVM this much smaller, which sets how strongly their costs are regularised."""
 _EXAMPLE_BYTES = 500_000_000
 _CANDIDATES_AN_IMAGE = 40
-_FEWEST_POSITIVES = 100
-_TRIED_SCALES = np.array([[0, 0, change, change] for change in (0, -0.08, 0.08)])
+_FEWEST_POSITIVES = 50
 
 
 class PartsTrainer:
@@ -106,10 +105,10 @@ class PartsTrainer:
                     windows,
                     random.normal(0, 0.03 * (copies > 1), (len(windows), 3))[:, [0, 1, 2, 2]],
                 )
-                tried = corrected(windows[:, None], _TRIED_SCALES).reshape(-1, 4)
+                tried = corrected(windows[:, None], SCALES).reshape(-1, 4)
                 placed = self._stars[component].place(image, tried)
                 chosen = placed.scores.reshape(len(windows), -1).argmax(1)
-                chosen += len(_TRIED_SCALES) * np.arange(len(windows))
+                chosen += len(SCALES) * np.arange(len(windows))
                 rows[component] = _features(self._stars[component], placed, chosen)
             return rows
 
@@ -149,7 +148,7 @@ def _first_star(template: Template, mirror: bool) -> Star:
         energy[y : y + side, x : x + side] *= 0.1
         anchors.append((y, x))
     filters = np.stack([doubled[y : y + side, x : x + side] for y, x in anchors]) / 4
-    costs = np.tile(np.float32(_FIRST_COSTS), (PART_COUNT, 1))
+    costs = np.tile(np.array(_FIRST_COSTS, np.float32), (PART_COUNT, 1))
     grid, bias = template.component.grid, float(template.biases[0])
     return Star(grid, mirror, root, filters, np.array(anchors, np.int32), costs, bias + 1)
 

@@ -9,8 +9,8 @@ from PIL import Image, ImageDraw
 
 from lineament._images import ImageLike
 from lineament.detect.cells import Octaves
+from lineament.detect.evaluation import Evaluation, Mistake
 from lineament.detect.geometry import around, centres, sizes
-from lineament.detect.metrics import Evaluation, Mistake
 from lineament.detect.model import Model
 from lineament.detect.parts import PartsModel, Star
 from lineament.detect.results import Detections

@@ -44,7 +44,7 @@ class Detections:
         return f"Detections({len(self)}: {', '.join(shown) or 'none'}{', ...' * (len(self) > 6)})"
 
     def _repr_html_(self) -> str:
-        rows = [("class", "confidence", "x1", "y1", "x2", "y2")]
+        rows: list[tuple[str, ...]] = [("class", "confidence", "x1", "y1", "x2", "y2")]
         rows += [
             (escape(row["class"]), f"{row['confidence']:.3f}", *(f"{x:.1f}" for x in row["xyxy"]))
             for row in self[:50].to_records()

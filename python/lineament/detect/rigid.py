@@ -10,7 +10,15 @@ from lineament import _core
 from lineament.detect.album import Album, Page
 from lineament.detect.cells import Octaves, mirrored
 from lineament.detect.examples import Examples
-from lineament.detect.geometry import Floats, Integers, around, corrected, corrections, iou
+from lineament.detect.geometry import (
+    Floats,
+    Integers,
+    around,
+    corrected,
+    corrections,
+    fragments,
+    nearest,
+)
 from lineament.detect.layout import Component, belongs
 from lineament.detect.templates import Template, scan, search_steps
 
@@ -145,6 +153,12 @@ class RigidTrainer:
                 count = random.poisson(chances * new)
                 if len(boxes) or count:
                     guesses = _random_windows(page, learner.component, count, random)
+                    pieces = fragments(
+                        learner.grid.fitted(boxes),
+                        random.poisson(min(chances, 4) * 2 * new),
+                        random,
+                    )
+                    guesses = np.concatenate([guesses, pieces])
                     guesses = guesses[is_background(page, learner.component, guesses)]
                     negatives = learner.fold(learner.grid.describe(image, guesses))
                     misplaced = learner.misplace(image, boxes[: len(boxes) * new], random)
@@ -191,7 +205,7 @@ def is_background(page: Page, component: Component, windows: Floats) -> NDArray[
     """Which windows are negatives for the component. Objects of other classes are."""
     objects = page.boxes[page.classes == component.class_index]
     objects = np.concatenate([objects, component.grid.fitted(objects)])
-    return (iou(windows[:, None], objects) < BACKGROUND_IOU).all(1) & ~page.is_ignored(windows)
+    return (nearest(windows, objects)[1] < BACKGROUND_IOU) & ~page.is_ignored(windows)
 
 
 def _random_windows(

@@ -15,8 +15,7 @@ _SIZES = 0.5, 4.0
 
 
 def model_from_template(pixels: NDArray[np.uint8]) -> Model:
-    """The template's own HOG as the filter. A window that scores 60% of what the
-    template scores on itself gets a confidence of one half."""
+    """The template's own HOG as the filter. 60% of its own score gives a confidence of 0.5."""
     height, width, _ = pixels.shape
     if min(height, width) < _SMALLEST_SIDE:
         raise ValueError(

@@ -1,4 +1,4 @@
-"""The course of training: learn, calibrate and score on held-out images, then learn from those too."""
+"""The course of training: learn, calibrate on held-out images, then learn from those too."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,9 +7,10 @@ import numpy as np
 
 from lineament.detect.album import Album, Page, split
 from lineament.detect.calibration import PRIORS, calibrate, choose_threshold
+from lineament.detect.evaluation import Evaluation
 from lineament.detect.geometry import Integers
 from lineament.detect.layout import choose_components, find_symmetries, measure_crowding
-from lineament.detect.metrics import IGNORED, Evaluation, evaluate, match
+from lineament.detect.metrics import IGNORED, evaluate, match
 from lineament.detect.model import Model, evidence, probability
 from lineament.detect.network_training import NetworkTrainer
 from lineament.detect.parts_training import PartsTrainer

@@ -38,9 +38,9 @@ pub fn bench(criterion: &mut Criterion) {
     criterion.bench_function("detect/64 windows", |b| b.iter(|| windows(&places, grid, cancel)));
 
     let batch = windows(&places, grid, cancel).unwrap();
-    let layers = [(3, 2, 48), (3, 2, 64), (0, 1, 96), (0, 1, 6)]
+    let layers = [(3, 2, 48), (3, 1, 48), (3, 2, 64), (0, 1, 96), (0, 1, 6)]
         .map(|(side, stride, channels)| Layer { side, stride, channels });
-    let weights = noise(289 * 48 + 433 * 64 + 1025 * 96 + 97 * 6);
+    let weights = noise(289 * 48 + 433 * 48 + 433 * 64 + 1025 * 96 + 97 * 6);
     let network = Network::new([16, 16], &layers, &weights).unwrap();
     criterion
         .bench_function("detect/network on 64", |b| b.iter(|| network.predict(&batch, cancel)));
