@@ -55,3 +55,10 @@ def test_duplicates_with_mirror_images_marked(chiral, objects, disguise):
         [("left", False, 1), ("right", True, 2), ("left again", False, 25.4)],
         [("nut", False, 1), ("mirrored nut", False, 1)],
     ]
+
+
+def test_a_part_with_one_feature_more_is_no_duplicate():
+    cube = trimesh.creation.box()
+    studded = cube + trimesh.creation.box((0.2, 0.2, 0.04)).apply_translation((0, 0, 0.52))
+    assert find_duplicates([studded, cube]) == []
+    assert align(cube, studded).deviation == pytest.approx(0.04, abs=0.01)

@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
@@ -23,18 +25,26 @@ def test_hausdorff_refuses_what_has_no_distance(other):
         lm.modified_hausdorff([[0, 0, 0]], other)
 
 
-def test_signature_is_the_spectrum_of_each_point_s_distances():
-    points = np.random.default_rng(0).normal(size=(200, 3))
-    phases = 2 * np.pi * cdist(points, points) / (8 * points.var(axis=0).sum() ** 0.5)
-    truth = np.abs(np.exp(1j * phases[..., None] * np.arange(1, 9)).mean(axis=1))
-    np.testing.assert_allclose(lm.fft_signature(points), truth, atol=0.02)
-
-
-def test_signature_is_free_of_signs_pose_and_order_but_not_of_shape():
-    random = np.random.default_rng(0)
-    points, order = random.normal(size=(300, 3)), random.permutation(300)
-    moved = (points * (1, -1, 1) @ random_rotation(random) * 7 + 100)[order]
+def test_signature_is_the_fourier_magnitude_of_the_points():
+    points = np.random.default_rng(0).exponential((1, 2, 0.5), (300, 3))
     signature = lm.fft_signature(points)
-    np.testing.assert_allclose(lm.fft_signature(moved), signature[order], atol=1e-10)
+    waves = signature[:, :3] * 2 * np.pi / (10 * points.var(axis=0).sum() ** 0.5)
+    flips = np.array([(1, 1, 1), (-1, 1, 1), (1, -1, 1), (1, 1, -1)])
+    powers = [np.abs(np.exp(1j * points @ (waves * flip).T).mean(axis=0)) ** 2 for flip in flips]
+    # Sharing a point between cells dims the higher frequencies.
+    dimming = np.prod(np.sinc(signature[:, :3] / 32) ** 2, axis=1)
+    np.testing.assert_allclose(signature[:, 3], dimming * np.mean(powers, axis=0) ** 0.5, atol=0.02)
+
+
+@pytest.mark.parametrize("signs", list(product((1, -1), repeat=3)))
+def test_signature_is_free_of_signs_order_place_and_size_but_not_of_shape(signs):
+    random = np.random.default_rng(0)
+    points = random.exponential(size=(300, 3)) @ random_rotation(random)
+    signature = lm.fft_signature(points)
+    moved = random.permutation(points) * signs * 7 + 100
+    np.testing.assert_allclose(lm.fft_signature(moved), signature, atol=1e-10)
     assert lm.modified_hausdorff(signature, lm.fft_signature(points * (3, 1, 1))) > 0.03
-    assert np.isfinite(lm.fft_signature(np.ones((4, 3)))).all()
+
+
+def test_signature_of_one_point_is_flat():
+    np.testing.assert_allclose(lm.fft_signature([[4, 5]])[:, 3], 1)

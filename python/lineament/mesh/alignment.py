@@ -53,6 +53,7 @@ class Shape:
     def __init__(self, source: MeshLike) -> None:
         mesh = as_mesh(source)
         self.normals: Reals | None = None
+        self.area = 0.0
         try:
             (self._sample_surface if len(mesh.faces) else self._sample_cloud)(mesh)
         except ValueError as error:
@@ -67,7 +68,8 @@ class Shape:
         points, normals = _core.mesh.sample(mesh.vertices, mesh.faces, _SAMPLES)
         order = np.random.default_rng(0).permutation(len(points))
         self.points, self.normals = points[order] / spread, normals[order]
-        self.reach = 1.5 * (area / _SAMPLES) ** 0.5 / spread
+        self.area = area / spread**2
+        self.reach = 1.5 * (self.area / _SAMPLES) ** 0.5
         self.frames = np.array(_core.mesh.frames(*mesh))
         used = np.bincount(mesh.faces.ravel(), minlength=len(mesh.vertices)) > 0
         self.vertices = (mesh.vertices[used] - self.centre) / self.radius
@@ -81,6 +83,10 @@ class Shape:
             np.random.default_rng(0).permutation(len(centred))[: 5 * _SAMPLES]
         ]
         self.frames = np.array([np.linalg.eigh(self.points.T @ self.points)[1].T] * 2)
+
+    def some_vertices(self) -> Reals:
+        """Enough of the vertices to tell a copy by."""
+        return self.vertices[:: 1 + len(self.vertices) // _PROBES].copy()
 
     def distances(self, points: Reals, poses: Reals) -> Reals:
         """(poses, points): how far each of `points` is from this shape after each pose."""
@@ -170,17 +176,20 @@ def _best(source: Shape, target: Shape, poses: Reals, probes: int, kept: int) ->
 def _on_same_vertices(
     source: Shape, target: Shape, pose: Reals, resized: bool
 ) -> tuple[float, Alignment] | None:
-    """The exact answer for a copy, whose vertices can be paired where samples cannot."""
-    some = source.vertices[:: 1 + len(source.vertices) // _PROBES].copy()
+    """The exact pose of a copy, whose vertices can be paired where samples cannot."""
+    settings = 5, False, resized, 1e-9
     (found,) = _core.mesh.icp(
-        some, target.vertices, None, pose[None], False, (5, False, resized, 1e-9)
+        source.some_vertices(), target.vertices, None, pose[None], False, settings
     )
     exact, residual = np.array(found[0]), found[2]
     if residual > _SAME or np.abs(exact - pose).max() > _APART:
         return None
     misfit, judged = _judge(source, target, exact)
-    # The same vertices can carry other faces.
-    if judged.deviation > 3 * max(target.reach, _SAME) * target.radius:
+    # The target may have more vertices, and the same vertices may carry other faces.
+    back = Motion(np.linalg.inv(exact).astype(np.float64)).apply(target.some_vertices())
+    missing = _core.mesh.surface_distances(back, source.vertices, None, 0).max()
+    area = source.area * Motion(exact).scale ** 2
+    if missing > 10 * _SAME or abs(area - target.area) > _SAME * target.area:
         return misfit, judged
     distance = residual * target.radius
     return residual, Alignment(judged.T_target_source, distance, distance, 1.0)

@@ -183,7 +183,8 @@ class MeshIndex(Storable):
             ):
                 if isinstance(answer, str):
                     skipped[entry.name] = answer
-                    warnings.warn(f"skipped {entry.name}: {answer}", stacklevel=3)
+                    named = answer if entry.file else f"{entry.name}: {answer}"
+                    warnings.warn(f"skipped a mesh: {named}", stacklevel=3)
                 else:
                     rows[entry] = answer
                 save_if_due()

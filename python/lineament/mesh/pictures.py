@@ -85,11 +85,19 @@ def save_tiles(title: str, rows: Sequence[Tiles], path: PathLike) -> None:
     if Path(path).suffix.lower() in (".html", ".htm"):
         return tiles_page(title, rows).save(path)
     sheets = [
-        montage([picture for _, picture in row], [text[-(p.width // 6) :] for text, p in row])
+        montage([picture for _, picture in row], [_ending(text, p.width) for text, p in row])
         for row in rows
-        if row
     ]
-    return save_picture(montage(sheets, columns=1), path)
+    tops = np.cumsum([0] + [sheet.height for sheet in sheets]).tolist()
+    whole = Image.new("RGB", (max([1, *(s.width for s in sheets)]), max(tops[-1], 1)), "white")
+    for sheet, top in zip(sheets, tops, strict=False):
+        whole.paste(sheet, (0, top))
+    return save_picture(whole, path)
+
+
+def _ending(caption: str, pixels: int) -> str:
+    """As much of a caption's end, which tells paths apart, as fits."""
+    return caption if 6 * len(caption) <= pixels else "..." + caption[2 - pixels // 6 :]
 
 
 def _has_file(hit: Hit) -> bool:

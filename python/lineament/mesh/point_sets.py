@@ -6,9 +6,6 @@ from numpy.typing import ArrayLike, NDArray
 from lineament import _core
 from lineament.mesh.geometry import as_points
 
-# Each point is compared with every other.
-MOST_SIGNATURE_POINTS = 200_000
-
 
 def modified_hausdorff(a: ArrayLike, b: ArrayLike) -> float:
     """The larger of the mean distances from the rows of each set to the nearest of the other's."""
@@ -17,12 +14,13 @@ def modified_hausdorff(a: ArrayLike, b: ArrayLike) -> float:
 
 
 def fft_signature(points: ArrayLike) -> NDArray[np.float64]:
-    """(n, 8) Fourier magnitudes, a row for each point, to compare by `modified_hausdorff`.
+    """(216, 4) Fourier magnitudes of (n, 3) points' density, to compare by `modified_hausdorff`.
 
-    Row i is the spectrum of the distances from point i to all the points. So it does not change
-    when the set is turned, mirrored, moved or scaled, and reordering the points reorders the rows.
+    A row is a frequency's three wave numbers and its magnitude. Nothing changes when the points are
+    reordered, moved or scaled, or when axes are flipped, as LLE flips them at will. Turning the
+    points does change it. Points with fewer than three columns lie in a plane or on a line.
     """
     table = as_points(points, "points", None)
-    if len(table) > MOST_SIGNATURE_POINTS:
-        raise ValueError(f"points has over {MOST_SIGNATURE_POINTS:,} rows: pass a sample of them")
-    return _core.mesh.fft_signature(table)
+    if table.shape[1] > 3:
+        raise ValueError(f"points has {table.shape[1]} columns: embed them in at most 3")
+    return _core.mesh.fft_signature(np.pad(table, ((0, 0), (0, 3 - table.shape[1]))))

@@ -79,7 +79,7 @@ class LleIcp(_PointSets):
 class LleFft(_PointSets):
     """The modified Hausdorff distance between the embeddings' Fourier signatures."""
 
-    fields: ClassVar = {"points": ((VIEWS, 8), np.float32)}
+    fields: ClassVar = {"points": ((216, 4), np.float32)}
 
     def describe(self, mesh: Mesh) -> Descriptors:
         signature = fft_signature(embed_views(canonical_views(mesh)))

@@ -27,9 +27,8 @@ pub fn fft_signature<'py>(
     py: Python<'py>,
     points: PyReadonlyArray2<f64>,
 ) -> PyResult<Rows<'py, f64>> {
-    let (count, width, points) = (points.shape()[0], points.shape()[1], flat(&points)?);
-    let time = (count as f64).powi(2) * 4e-3;
-    from_rows(py, run(py, time, |cancel| mesh::spectrum::fft_signature(points, width, cancel))?)
+    let points = rows(&points)?;
+    from_rows(py, run(py, 0.0, |_| mesh::spectrum::fft_signature(points))?)
 }
 
 /// The transform, mean distance, rmse, overlap, iterations, convergence and degeneracy.

@@ -67,7 +67,7 @@ pub fn bench(criterion: &mut Criterion) {
         .bench_function("mesh/LLE 642×4096", |b| b.iter(|| lle::lle(&views, 4096, &settings, go)));
     let points = surface.sample(642).0;
     criterion.bench_function("mesh/signature of 642 points", |b| {
-        b.iter(|| spectrum::fft_signature(points.as_flattened(), 3, go))
+        b.iter(|| spectrum::fft_signature(&points))
     });
     for count in [642, 10_000] {
         point_sets(criterion, &surface, count);
