@@ -101,8 +101,9 @@ fn trace(image: ImageView<u8>, pixel: f64, mask: ImageView<u8>) -> Tracing {
         straight_runs(chain, &mut runs);
         let softness = softness(image, chain);
         for run in &runs {
-            for index in run.start + usize::from(run.start > 0)..run.end {
-                let edge = &chain[index];
+            // Neighbouring runs share a point.
+            let first = run.start + usize::from(run.start > 0);
+            for (index, edge) in (first..).zip(&chain[first..run.end]) {
                 tracing.features.push(Feature {
                     at: from_level(edge.at, pixel),
                     normal: normal_of(edge),

@@ -1,6 +1,6 @@
 //! The search for one model in one band of scales: proposing poses and trying them, best first.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::ops::Range;
 
 use super::align::{Aligner, Look, Placement, SceneEdges};
@@ -21,8 +21,10 @@ const HALF_CONTRAST: f32 = 15.0;
 /// How many poses may fail in a row before the rest are given up, and the cells that allow one more.
 const PATIENCE: usize = 96;
 const CELLS_A_FAILURE: usize = 120;
+/// Each instance has echoes, which may all rank above a weaker instance.
+const PATIENCE_AN_INSTANCE: usize = 8;
 /// The score of an instance that no other pose in its place could much improve on.
-const WHOLE: f64 = 0.93;
+const WHOLE: f64 = 0.85;
 /// Scores, as shares of the default threshold, that a better alignment might lift clear of it.
 const BORDERLINE: Range<f64> = 0.92..1.25;
 const POSES_A_TASK: usize = 16;
@@ -50,6 +52,34 @@ pub struct Pass<'a> {
     pub range: &'a PoseRange,
     pub threshold: f64,
     pub clock: Clock<'a>,
+}
+
+/// The best score so far in each cell of a grid, or in a cell beside it.
+struct BestNearby {
+    cell: f64,
+    scores: HashMap<[i64; 2], f64>,
+}
+
+impl BestNearby {
+    fn new(cell: f64) -> Self {
+        Self { cell, scores: HashMap::new() }
+    }
+
+    fn cell_of(&self, pose: &Pose) -> [i64; 2] {
+        [pose.centre.re, pose.centre.im].map(|x| i64::from((x / self.cell).floor() as i32))
+    }
+
+    fn at(&self, pose: &Pose) -> f64 {
+        self.scores.get(&self.cell_of(pose)).copied().unwrap_or(0.0)
+    }
+
+    fn record(&mut self, found: &Judged) {
+        let [x, y] = self.cell_of(&found.pose);
+        for step in 0..9 {
+            let best = self.scores.entry([x + step % 3 - 1, y + step / 3 - 1]).or_default();
+            *best = best.max(found.score);
+        }
+    }
 }
 
 impl Pass<'_> {
@@ -91,26 +121,29 @@ impl Pass<'_> {
     }
 
     /// The `poses` that reach the threshold once aligned, until `patience` have failed in a row.
-    pub fn try_poses(&self, poses: &[Pose], patience: usize) -> Vec<Judged> {
+    pub fn try_poses(&self, poses: &[Pose], mut patience: usize) -> Vec<Judged> {
         let convincing = self.model.threshold(self.band.middle_scale());
         let (mut scored, mut failures) = (Vec::new(), 0);
-        // Where an instance is whole, the other poses that crowd round it need no trial.
-        let (mut settled, cell) = (HashSet::new(), self.cell());
-        let cell_of =
-            |pose: &Pose| [pose.centre.re, pose.centre.im].map(|x| (x / cell).floor() as i32);
+        let mut in_place = BestNearby::new(self.cell());
+        let mut within_reach = BestNearby::new(self.model.size * self.band.middle_scale());
         for round in poses.chunks(POSES_A_ROUND) {
-            let open: Vec<_> =
-                round.iter().filter(|pose| !settled.contains(&cell_of(pose))).collect();
+            let open: Vec<_> = round.iter().filter(|pose| in_place.at(pose) < WHOLE).collect();
             let tasks: Vec<_> = open.chunks(POSES_A_TASK).collect();
             let outcomes = parallel::map(tasks.len(), |task| {
-                tasks[task].iter().map(|pose| self.try_pose(pose)).collect::<Vec<_>>()
+                // Beside a whole instance, a borderline pose is most likely an echo of it.
+                let attempt = |pose: &&Pose| self.try_pose(pose, within_reach.at(pose) < WHOLE);
+                tasks[task].iter().map(attempt).collect::<Vec<_>>()
             });
             for outcome in outcomes.into_iter().flatten() {
-                let score = outcome.as_ref().map_or(0.0, |scored| scored.score);
-                failures = if score >= convincing { 0 } else { failures + 1 };
-                if let Some(whole) = outcome.as_ref().filter(|_| score >= WHOLE) {
-                    let [x, y] = cell_of(&whole.pose);
-                    settled.extend((0..9).map(|step| [x + step % 3 - 1, y + step / 3 - 1]));
+                failures += 1;
+                if let Some(found) = outcome.as_ref().filter(|found| found.score >= convincing) {
+                    // Finding an instance again is no sign of there being more.
+                    if in_place.at(&found.pose) < 0.9 * found.score {
+                        failures = 0;
+                        patience = patience.saturating_add(PATIENCE_AN_INSTANCE);
+                    }
+                    in_place.record(found);
+                    within_reach.record(found);
                 }
                 scored.extend(outcome);
             }
@@ -122,7 +155,7 @@ impl Pass<'_> {
     }
 
     /// Aligns a pose through ever narrower gates, first by a few features and then by many.
-    fn try_pose(&self, pose: &Pose) -> Option<Judged> {
+    fn try_pose(&self, pose: &Pose, may_retry: bool) -> Option<Judged> {
         let Self { target, model, edges, range, threshold, .. } = *self;
         let detail = model.level(edges.pixel / pose.scale());
         let rough = Aligner { edges, features: &detail.sparse, model, range, signed: true };
@@ -147,7 +180,7 @@ impl Pass<'_> {
         };
         let mut best = settle(placement);
         // A part that differs from the template fits in several ways. Where it matters, try more.
-        if BORDERLINE.contains(&(best.0.0 / model.threshold(pose.scale()))) {
+        if may_retry && BORDERLINE.contains(&(best.0.0 / model.threshold(pose.scale()))) {
             let Placement { pose, look } = best.1;
             for nudge in [Point::ONE, -Point::ONE, Point::I, -Point::I] {
                 let centre = pose.centre + nudge * (2.0 * edges.pixel);

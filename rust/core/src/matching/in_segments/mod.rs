@@ -161,12 +161,15 @@ fn unpaired(segments: &[Segment], pairings: &[Pairing]) -> Vec<Segment> {
 
 /// Poses from a sweep over the tiles of the plane that hold enough segments, best first.
 fn swept_poses(model: &Model, segments: &[Segment], band: &PoseRange, clock: Clock) -> Vec<Pose> {
+    if segments.is_empty() {
+        return Vec::new();
+    }
     let scale = band.middle_scale();
     let features = &model.level(Model::pixel_for(model.size)).sparse.list;
     let [origin, far] = bounds(segments.iter().flat_map(Segment::ends));
-    let density =
-        segments.iter().map(|s| s.length).sum::<f64>() / ((far - origin).re * (far - origin).im);
-    let cells = (2.0 * density * model.size * scale).max(CELLS[0]).min(CELLS[1]);
+    let area = ((far - origin).re * (far - origin).im).max(f64::MIN_POSITIVE);
+    let density = segments.iter().map(|segment| segment.length).sum::<f64>() / area;
+    let cells = (2.0 * density * model.size * scale).clamp(CELLS[0], CELLS[1]);
     let sweep = Sweep::new(features, band, model.size * scale / cells);
     let (side, margin) = (TILE as f64 * sweep.cell, sweep.reach as f64 * sweep.cell);
 

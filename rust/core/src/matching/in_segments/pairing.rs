@@ -132,7 +132,7 @@ impl Attempt<'_> {
         let slips = along > SLIPPING * across;
         let noise =
             if slips { across } else { deviation(along_squares + across_squares, whole + all) };
-        let noise = noise.max(NOISE_LIMITS[0]).min(NOISE_LIMITS[1]);
+        let noise = noise.clamp(NOISE_LIMITS[0], NOISE_LIMITS[1]);
         self.guess = Guess {
             pose: fit.solve(pose, self.model.radius, range, 1e-6),
             noise,
