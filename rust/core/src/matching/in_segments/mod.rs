@@ -68,14 +68,17 @@ pub fn find_in_segments(
                     usize::MAX,
                 ),
                 Method::Edges => {
-                    let mut pairings =
-                        attempt(&mut votes::guesses(model, &segments, &band, clock), patience);
+                    let mut voted = votes::guesses(model, &segments, &band, clock);
+                    let mut pairings = attempt(&mut voted, patience);
                     // Segments that are broken, merged or cut short cast no true votes.
                     let rest = unpaired(&segments, &pairings);
-                    pairings.extend(attempt(
-                        &mut rough(swept_poses(model, &rest, &band, clock), 0.6),
-                        patience,
-                    ));
+                    let mut swept = rough(swept_poses(model, &rest, &band, clock), 0.6);
+                    pairings.extend(attempt(&mut swept, patience));
+                    // Before saying that nothing is there, look twice as far down both lists.
+                    if pairings.iter().all(|pairing| pairing.score < THRESHOLD) {
+                        pairings.extend(attempt(&mut voted, 2 * patience));
+                        pairings.extend(attempt(&mut swept, 2 * patience));
+                    }
                     pairings
                 }
             };
