@@ -1,7 +1,8 @@
 """Training a detector beside dlib, from decoded pixels. Takes minutes; needs LINEAMENT_DATA.
 
 "Agree" means that our detector's mean AP on the test images is at most 0.02 below dlib's.
-dlib learns one class at a time, and takes only boxes of one shape and of at least 400 pixels.
+dlib learns one class at a time, and takes only boxes of one shape inside the image. Its window
+is fitted to the objects, which trains several times faster than its default of enlarging the images.
 """
 
 import dlib
@@ -32,6 +33,10 @@ def train_dlib(images, boxes, labels, threads):
             ]
             for m, n in zip(middles, sides, strict=True)
         ]
+        squares = [
+            [box for box in found if dlib.get_rect(image).contains(box)]
+            for found, image in zip(squares, images, strict=True)
+        ]
         options = dlib.simple_object_detector_training_options()
         options.C, options.num_threads, options.add_left_right_image_flips = 5, threads, True
         options.detection_window_size, options.upsample_limit = side * side, 0
@@ -44,7 +49,7 @@ def run_dlib(detectors, image):
         ((box.left(), box.top(), box.right(), box.bottom()), score, name)
         for name, detector in detectors.items()
         for box, score in zip(
-            *dlib.fhog_object_detector.run(detector, image, 0, -0.5)[:2], strict=True
+            *dlib.simple_object_detector.run_multiple([detector], image, 0, -0.5)[:2], strict=True
         )
     ]
     boxes, scores, names = (np.array([row[k] for row in rows]) for k in range(3))

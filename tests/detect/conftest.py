@@ -24,7 +24,7 @@ def trained(training):
 
     def get(method):
         if method not in detectors:
-            detector = lm.Detector(method, effort=0.3)
+            detector = lm.Detector(method, effort=0.4)
             detectors[method] = detector.fit(training.images, training.boxes, training.labels)
         return detectors[method]
 

@@ -8,7 +8,7 @@ from lineament.detect import Detector, evaluate
 def run() -> Section:
     """Train the default detector on generated scenes, and score it on fresh ones."""
     training, fresh = make_signs(12, seed=0), make_signs(16, seed=1)
-    detector = Detector(effort=0.25).fit(training.images, training.boxes, training.labels)
+    detector = Detector(effort=0.3).fit(training.images, training.boxes, training.labels)
     found = list(detector.detect_many(fresh.images, threshold=0))
     score = evaluate(found, fresh.boxes, fresh.labels, threshold=detector.threshold)
     shown = max(range(len(found)), key=lambda index: len(fresh.boxes[index]))

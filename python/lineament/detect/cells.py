@@ -33,14 +33,14 @@ class Grid:
     cols: int
     """With `rows`, the cells of the box itself."""
     margin: int
-    """Cells of context on each side."""
+    """Cells of context on each side. If negative, the window leaves out the box's edge."""
     cell: int
     """Pixels along a cell's side, after resampling."""
 
     def __post_init__(self) -> None:
         as_integer(self.rows, "rows", 2, 64)
         as_integer(self.cols, "cols", 2, 64)
-        as_integer(self.margin, "margin", 0, 16)
+        as_integer(self.margin, "margin", (1 - min(self.rows, self.cols)) // 2 + 1, 16)
         as_integer(self.cell, "cell", 2, 16)
 
     @classmethod

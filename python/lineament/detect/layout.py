@@ -36,7 +36,7 @@ def all_boxes(pages: list[Page]) -> tuple[Floats, Integers]:
     return np.concatenate([p.boxes for p in pages]), np.concatenate([p.classes for p in pages])
 
 
-def choose_components(pages: list[Page]) -> list[Component]:
+def choose_components(pages: list[Page], margin: int) -> list[Component]:
     """A window for each common shape of each class."""
     boxes, classes = all_boxes(pages)
     found = []
@@ -44,7 +44,7 @@ def choose_components(pages: list[Page]) -> list[Component]:
         own = boxes[classes == class_index]
         area = np.clip(np.quantile(areas(own), 0.05) / 16, _FEWEST_TEMPLATE_CELLS, TEMPLATE_CELLS)
         aspects = _typical_aspects(np.log(np.divide(*sizes(own).T)))
-        for grid in dict.fromkeys(Grid.shaped_like(np.exp(a), area, 1, 8) for a in aspects):
+        for grid in dict.fromkeys(Grid.shaped_like(np.exp(a), area, margin, 8) for a in aspects):
             low, high = np.quantile(grid.steps(own), [0.02, 0.99])
             steps = (
                 max(1.0, float(low * np.interp(len(own), *_SMALLER))),
@@ -54,7 +54,7 @@ def choose_components(pages: list[Page]) -> list[Component]:
     # All share one pyramid. Smaller cells spare it from enlarging the image, which adds no detail.
     finest = min(steps[0] for _, _, steps in found)
     cell = 8 if finest >= 9 else 6 if finest >= 5 else 4
-    return [Component(c, Grid(g.rows, g.cols, 1, cell), steps) for c, g, steps in found]
+    return [Component(c, Grid(g.rows, g.cols, margin, cell), steps) for c, g, steps in found]
 
 
 def _typical_aspects(aspects: Floats) -> Floats:

@@ -27,7 +27,7 @@ from lineament.detect.templates import Steps, Template, scan, shortlist
 HIDDEN_LAYERS = ((3, 2, 48), (3, 1, 48), (3, 2, 64), (0, 1, 96))
 WINDOW_CELLS = 150
 BATCH, OBJECTS_A_BATCH = 64, 20
-STEPS_AN_IMAGE, STEPS_AN_OBJECT, MOST_STEPS = 20, 2, 4000
+STEPS_AN_IMAGE, STEPS_AN_OBJECT, STEP_LIMITS = 20, 2, (40, 4000)
 OBJECT_IOU = 0.4, 0.7
 """Over this range of IoU, a window's target rises from background to object."""
 CANDIDATES_AN_IMAGE = 100
@@ -46,24 +46,26 @@ _ROW = np.dtype(
 """A place to sample, with the nearest object, its class, and how often to draw it."""
 
 
-def choose_grid(boxes: Floats) -> Grid:
+def choose_grid(boxes: Floats, margin: int) -> Grid:
     """One window for all classes, in their median proportions. Boxes are stretched to fit it."""
     aspect = np.median(np.divide(*sizes(boxes).T)).clip(0.25, 4)
-    return Grid.shaped_like(float(aspect), WINDOW_CELLS, 2, 4)
+    return Grid.shaped_like(float(aspect), WINDOW_CELLS, margin, 4)
 
 
 class NetworkTrainer:
     """Runs one schedule of descent, in stretches between which more pages may join."""
 
     def __init__(
-        self, album: Album, symmetries: NDArray[np.bool_], effort: float, seed: int
+        self, album: Album, symmetries: NDArray[np.bool_], margin: int, effort: float, seed: int
     ) -> None:
         self._album, self._symmetries, self._seed = album, symmetries, seed
         objects = sum(len(page.boxes) for page in album.pages)
-        steps = STEPS_AN_IMAGE * min(len(album.pages), objects) + STEPS_AN_OBJECT * objects
-        self._steps = math.ceil(effort * min(steps, MOST_STEPS))
+        # A handful of images is soon learned by heart.
+        images = max(min(len(album.pages), objects) - 4, 0)
+        steps = np.clip(STEPS_AN_IMAGE * images + STEPS_AN_OBJECT * objects, *STEP_LIMITS)
+        self._steps = math.ceil(effort * steps)
         self._random = np.random.default_rng(seed)
-        self._grid = choose_grid(all_boxes(album.pages)[0])
+        self._grid = choose_grid(all_boxes(album.pages)[0], margin)
         self._layers = (*HIDDEN_LAYERS, (0, 1, len(symmetries) + 5))
         shapes = matrix_shapes(self._grid, self._layers)
         self._descent = Descent(shapes, self._some_cells(), self._steps, self._random)

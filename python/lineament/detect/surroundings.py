@@ -1,6 +1,7 @@
 """Surroundings for objects that come cut out of their scenes.
 
-From bare crops a detector would learn that an object is whatever touches all four borders.
+From bare crops a detector would learn that an object is whatever touches all four borders. The seam
+round a crop would mislead it too, so windows that learn from crops take in no context.
 """
 
 from functools import partial
@@ -13,14 +14,18 @@ from lineament.detect.album import Page
 from lineament.detect.geometry import areas
 
 _FILLED = 0.85
-_FADE = 0.15
-"""A crop's mirrored edge fades into its surroundings over this share of its shorter side."""
+_FADE = 0.3
+"""A crop's repeated edge fades into its surroundings over this share of its shorter side."""
+
+
+def are_crops(pages: list[Page]) -> bool:
+    """Whether the objects mostly fill their images."""
+    shares = np.concatenate([areas(page.boxes) / np.prod(page.size) for page in pages])
+    return bool(np.median(shares) > _FILLED)
 
 
 def with_surroundings(pages: list[Page], seed: int) -> list[Page]:
-    """The pages. If their objects mostly fill them, most are set among pages with no object."""
-    if np.median(np.concatenate([areas(p.boxes) / np.prod(p.size) for p in pages])) < _FILLED:
-        return pages
+    """The pages, most of them set among pages with no object."""
     empty = [page for page in pages if not len(page.boxes) and not len(page.ignore)]
     random, framed = np.random.default_rng(seed), list(pages)
     for index, page in enumerate(pages):
@@ -37,8 +42,9 @@ def with_surroundings(pages: list[Page], seed: int) -> list[Page]:
 def _framed(page: Page, tiles: list[Page]) -> NDArray[np.uint8]:
     (width, height), pixels = page.size, page.read()
     pads = (height // 2, height - height // 2), (width // 2, width - width // 2)
+    extended = np.pad(pixels, (*pads, (0, 0)), "edge")
     if not tiles:
-        return np.pad(pixels, (*pads, (0, 0)), "edge")
+        return extended
     a, b, c, d = np.broadcast_arrays(*(_core.image.resize(t.read(), width, height) for t in tiles))
     behind = np.concatenate([np.concatenate([a, b], 1), np.concatenate([c, d], 1)])
     down, across = (
@@ -46,5 +52,4 @@ def _framed(page: Page, tiles: list[Page]) -> NDArray[np.uint8]:
         for length, (before, _) in zip((height, width), pads, strict=True)
     )
     outside = (np.maximum.outer(down, across) / (_FADE * min(page.size))).clip(0, 1)[..., None]
-    mirrored = np.pad(pixels, (*pads, (0, 0)), "symmetric")
-    return np.rint(outside * behind + (1 - outside) * mirrored).astype(np.uint8)
+    return np.rint(outside * behind + (1 - outside) * extended).astype(np.uint8)

@@ -133,6 +133,8 @@ def restore_templates(contents: Contents, class_count: int) -> list[Template]:
         )
         filters = contents.array(f"filters.{index}", (5, *component.grid.shape), np.float32)
         templates.append(Template(component, filters, biases[index]))
+    if any(template.component.grid.margin < 0 for template in templates):
+        raise ValueError("a template's margin is negative")
     if len({template.component.grid.cell for template in templates}) != 1:
         raise ValueError("its templates must share one size of cell")
     return templates

@@ -16,7 +16,7 @@ from lineament.detect.network_training import NetworkTrainer
 from lineament.detect.parts_training import PartsTrainer
 from lineament.detect.results import Detections
 from lineament.detect.rigid import RigidTrainer
-from lineament.detect.surroundings import with_surroundings
+from lineament.detect.surroundings import are_crops, with_surroundings
 from lineament.detect.templates import Candidates, search_steps
 
 _BEFORE_CALIBRATION = 0.8
@@ -36,15 +36,17 @@ class Trained:
 def train(pages: list[Page], classes: list[Any], method: str, effort: float, seed: int) -> Trained:
     """Learn a model of `method` from checked pages."""
     first, held = split(pages, np.random.default_rng(seed))
-    pages = with_surroundings([pages[index] for index in np.concatenate([first, held])], seed)
+    pages = [pages[index] for index in np.concatenate([first, held])]
+    crops = are_crops(pages)
+    pages = with_surroundings(pages, seed) if crops else pages
     first, held = np.split(np.arange(len(pages)), [len(first)])
-    components = choose_components(pages)
+    components = choose_components(pages, margin=0 if crops else 1)
     album = Album(pages, min(component.steps[0] for component in components) / 8)
     symmetries = find_symmetries(album, first)
     rigid = RigidTrainer(album, components, symmetries[:, 0], seed)
     judge: NetworkTrainer | PartsTrainer | None = None
     if method == "network":
-        judge = NetworkTrainer(album, symmetries, effort, seed)
+        judge = NetworkTrainer(album, symmetries, -1 if crops else 2, effort, seed)
     elif method == "parts":
         judge = PartsTrainer(album, components, symmetries[:, 0], seed)
     crowding, calibration = measure_crowding(pages), np.tile(PRIORS[method], (len(classes), 1))
