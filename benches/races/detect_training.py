@@ -1,8 +1,8 @@
 """Training a detector beside dlib, from decoded pixels. Takes minutes; needs LINEAMENT_DATA.
 
 "Agree" means that our detector's mean AP on the test images is at most 0.02 below dlib's.
-dlib learns one class at a time, and takes only boxes of one shape inside the image. Its window
-is fitted to the objects, which trains several times faster than its default of enlarging the images.
+dlib learns one class at a time, and takes only separate boxes of one shape inside the image. Its
+window is fitted to the objects, which is several times faster than its default of enlarging them.
 """
 
 import dlib
@@ -15,28 +15,24 @@ from lineament.detect import Detections, evaluate
 CELL_IMAGES = 20
 
 
+def squares_for_dlib(image, boxes, least):
+    middles = (boxes[:, :2] + boxes[:, 2:]) / 2
+    halves = np.maximum(np.prod(boxes[:, 2:] - boxes[:, :2], 1, keepdims=True) ** 0.5, least) / 2
+    squares = np.hstack([middles - halves, middles + halves]).astype(int)
+    squares = squares[lm.nms(squares, np.ones(len(squares)), 0.2)]
+    rectangles = [dlib.rectangle(*square) for square in squares.tolist()]
+    return [box for box in rectangles if dlib.get_rect(image).contains(box)]
+
+
 def train_dlib(images, boxes, labels, threads):
     detectors = {}
     for name in sorted({label for names in labels for label in names}):
         own = [
             rows[np.array(names, str) == name] for rows, names in zip(boxes, labels, strict=True)
         ]
-        middles, sides = (
-            [(b[:, :2] + b[:, 2:]) / 2 for b in own],
-            [np.prod(b[:, 2:] - b[:, :2], 1) ** 0.5 for b in own],
-        )
-        side = int(np.clip(np.quantile(np.concatenate(sides), 0.05), 32, 80))
-        squares = [
-            [
-                dlib.centered_rect(dlib.point(int(x), int(y)), *[max(int(s), side)] * 2)
-                for (x, y), s in zip(m, n, strict=True)
-            ]
-            for m, n in zip(middles, sides, strict=True)
-        ]
-        squares = [
-            [box for box in found if dlib.get_rect(image).contains(box)]
-            for found, image in zip(squares, images, strict=True)
-        ]
+        widths = np.concatenate([rows[:, 2] - rows[:, 0] for rows in own])
+        side = int(np.clip(np.quantile(widths, 0.05), 40, 80))
+        squares = [squares_for_dlib(*pair, side) for pair in zip(images, own, strict=True)]
         options = dlib.simple_object_detector_training_options()
         options.C, options.num_threads, options.add_left_right_image_flips = 5, threads, True
         options.detection_window_size, options.upsample_limit = side * side, 0

@@ -19,7 +19,7 @@ def model_from_template(pixels: NDArray[np.uint8]) -> Model:
     height, width, _ = pixels.shape
     if min(height, width) < _SMALLEST_SIDE:
         raise ValueError(
-            f"a template of {width}×{height} is too small: give {_SMALLEST_SIDE} pixels a side or more"
+            f"a template of {width}×{height} is too small: give {_SMALLEST_SIDE} pixels a side"
         )
     box = np.array([[0.0, 0.0, width, height]])
     grid = Grid.shaped_like(width / height, np.clip(width * height / 16, 16, _CELLS), 0, 6)
