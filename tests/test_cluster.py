@@ -60,8 +60,10 @@ def on_a_failing_cluster(cli, client, start_worker, request):
     """Runs a command on the cluster, and kills a worker while that holds unfinished work."""
     name = request.node.name
     victim = start_worker(name)
-    client.wait_for_workers(2, timeout=120)
     scheduler, finished = client.cluster.scheduler, threading.Event()
+    while not {name, "survivor"} <= scheduler.aliases.keys():
+        assert victim.poll() is None
+        time.sleep(0.05)
     state = scheduler.workers[scheduler.aliases[name]]
 
     def kill_once_it_has_answered():

@@ -1,6 +1,7 @@
 """The Python in the README and the docs runs, and their links lead somewhere."""
 
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -29,3 +30,9 @@ def test_the_code_runs(page, tmp_path, monkeypatch):
 def test_links_lead_to_files(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)[^)\s]*\)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_reference_is_current():
+    printed = runpy.run_path(str(ROOT / "scripts" / "reference.py"))["page"]()
+    stored = (ROOT / "docs" / "reference.md").read_text("utf-8")
+    assert stored == printed + "\n", "run: python scripts/reference.py > docs/reference.md"

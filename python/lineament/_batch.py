@@ -1,5 +1,6 @@
 """One function over many files: on this machine's threads, or on a joblib back end."""
 
+import pickle
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
@@ -52,12 +53,17 @@ def _backend_was_chosen(joblib: Any) -> bool:
 def _on_joblib(
     joblib: Any, work: Callable[[Item], Answer], items: Iterable[Item]
 ) -> Iterator[Answer]:
+    # Everything travels as plain bytes inside the task. Dask would otherwise rebuild arrays at odd
+    # addresses, and scatter large ones to one worker, to be lost if that worker died.
+    packed_work, remaining = pickle.dumps(work), iter(items)
     # Not every back end can stream its answers, so rounds bound the memory.
-    remaining = iter(items)
     while batch := list(islice(remaining, _ITEMS_A_ROUND)):
-        # Dask would scatter a large argument to one worker, and lose it if that worker died.
-        calls = (joblib.delayed(partial(work, item))() for item in batch)
-        yield from joblib.Parallel(n_jobs=-1)(calls)
+        tasks = (partial(_call_packed, packed_work, pickle.dumps(item)) for item in batch)
+        yield from map(pickle.loads, joblib.Parallel(n_jobs=-1)(joblib.delayed(t)() for t in tasks))
+
+
+def _call_packed(work: bytes, item: bytes) -> bytes:
+    return pickle.dumps(pickle.loads(work)(pickle.loads(item)))
 
 
 def _on_threads(

@@ -1,10 +1,11 @@
-"""Time and peak memory as the input grows tenfold: python benches/score.py mesh_growth"""
+"""Time and peak memory as the input grows tenfold: python benches/score.py growth [TEXT]"""
 
 import resource
 import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -12,7 +13,14 @@ import numpy as np
 
 import lineament as lm
 
+MEGAPIXELS = (1_000_000, 10_000_000, 100_000_000)
 SIZES = {
+    "detect people, pixels": MEGAPIXELS,
+    "match a shape, pixels": MEGAPIXELS,
+    "depth indoors, pixels": MEGAPIXELS,
+    "hog, pixels": MEGAPIXELS,
+    "nms, boxes": (100_000, 1_000_000),
+    "classify, training images": (1_000, 10_000),
     "index a PLY file, faces": (100_000, 1_000_000, 10_000_000),
     "icp, points": (100_000, 1_000_000),
     "modified_hausdorff, points": (100_000, 1_000_000),
@@ -38,18 +46,43 @@ def write_ply(path: Path, faces: int) -> None:
     path.write_bytes(header.encode() + vertices.tobytes() + records.tobytes())
 
 
+def prepare(work: str, size: int, file: Path):
+    """The call to time, with its input made."""
+    job, random = work.split()[0].rstrip(","), np.random.default_rng(0)
+    if work.endswith("pixels"):
+        made = lm.datasets.make_shape_scenes(n_images=1)
+        scene, side = np.atleast_3d(made.images[0]), round(size**0.5)
+        scene = np.broadcast_to(scene, (*scene.shape[:2], 3))
+        image = scene.take(range(side), 1, mode="wrap").take(range(side), 0, mode="wrap")
+        function = {
+            "detect": lambda: lm.load("people").detect,
+            "match": lambda: lm.ShapeModel.from_image(made.template).find,
+            "depth": lambda: lm.load("indoor").predict,
+            "hog": lambda: lm.hog,
+        }[job]()
+        return partial(function, image)
+    if job == "nms":
+        corners = random.uniform(0, 20 * size**0.5, (size, 2))
+        return partial(lm.nms, np.hstack([corners, corners + 60]), random.random(size))
+    if job == "classify":
+        images, labels = random.integers(0, 200, (size, 48, 48, 3), np.uint8), np.arange(size) % 4
+        images[np.arange(size), 10 * labels + 5] = 255
+        return partial(lm.Classifier().fit, images, labels)
+    if job == "index":
+        return partial(lm.MeshIndex.build, [file])
+    a, b = (hills(*random.random((2, size))) for _ in "ab")
+    return {
+        "icp": partial(lm.icp, a, b + 0.02),
+        "modified_hausdorff": partial(lm.modified_hausdorff, a, b + 0.002),
+        "lle": partial(lm.lle, a, n_components=2),
+    }[job]
+
+
 def measure(work: str, size: int, file: Path) -> tuple[float, float]:
     """Seconds, and this process's peak megabytes."""
-    random = np.random.default_rng(0)
-    a, b = (hills(*random.random((2, 1 if "faces" in work else size))) for _ in "ab")
-    calls = {
-        "index": lambda: lm.MeshIndex.build([file]),
-        "icp,": lambda: lm.icp(a, b + 0.02),
-        "modified_hausdorff,": lambda: lm.modified_hausdorff(a, b + 0.002),
-        "lle,": lambda: lm.lle(a, n_components=2),
-    }
+    call = prepare(work, size, file)
     start = time.perf_counter()
-    calls[work.split()[0]]()
+    call()
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return time.perf_counter() - start, peak / (1e6 if sys.platform == "darwin" else 1e3)
 
@@ -65,7 +98,7 @@ def main(arguments: list[str]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "hills.ply")
         for work, sizes in SIZES.items():
-            for size in sizes:
+            for size in sizes if "".join(arguments) in work else ():
                 if "faces" in work:
                     alone(write_ply, file, size)
                 seconds, peak = alone(measure, work, size, file)
