@@ -23,6 +23,7 @@ static THREADS: AtomicUsize = AtomicUsize::new(0);
 /// The pool and the process that started it. Locked only under the GIL, so never during a fork.
 static POOL: Mutex<Option<(u32, Arc<ThreadPool>)>> = Mutex::new(None);
 
+/// Use this many threads from now on.
 #[pyfunction]
 pub fn set_num_threads(count: i64) -> PyResult<()> {
     if !(1..=MOST_THREADS as i64).contains(&count) {
@@ -33,6 +34,7 @@ pub fn set_num_threads(count: i64) -> PyResult<()> {
     Ok(())
 }
 
+/// The threads in use: as set, else OMP_NUM_THREADS, else all cores.
 #[pyfunction]
 pub fn get_num_threads() -> usize {
     if THREADS.load(Ordering::Relaxed) == 0 {
@@ -45,11 +47,13 @@ pub fn get_num_threads() -> usize {
     THREADS.load(Ordering::Relaxed)
 }
 
+/// The instruction set that the kernels run on.
 #[pyfunction]
 pub fn simd_level() -> &'static str {
     lineament::simd::level_name()
 }
 
+/// The instruction sets that this processor has, widest first.
 #[pyfunction]
 pub fn simd_levels() -> Vec<&'static str> {
     lineament::simd::available().into_iter().map(|(name, _)| name).collect()

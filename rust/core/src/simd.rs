@@ -1,5 +1,6 @@
-//! The instruction set that kernels dispatch to.
+//! The instruction set that kernels dispatch to, and buffers that suit its vectors.
 
+use std::ops::{Deref, DerefMut};
 use std::sync::LazyLock;
 
 use fearless_simd::Level;
@@ -34,4 +35,36 @@ pub fn level() -> Level {
 /// The name of [`level`].
 pub fn level_name() -> &'static str {
     LEVEL.0
+}
+
+/// A zeroed buffer that starts on a cache line, so that its vectors do not straddle two.
+pub(crate) struct Aligned<T> {
+    items: Vec<T>,
+    start: usize,
+}
+
+impl<T: Copy + Default> Aligned<T> {
+    pub fn zeroed(length: usize) -> Self {
+        let most_skipped = 64 / size_of::<T>();
+        let mut items = vec![T::default(); length + most_skipped];
+        let start = items.as_ptr().align_offset(64).min(most_skipped);
+        items.truncate(start + length);
+        Self { items, start }
+    }
+}
+
+impl<T> Deref for Aligned<T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        &self.items[self.start..]
+    }
+}
+
+impl<T> DerefMut for Aligned<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [T] {
+        &mut self.items[self.start..]
+    }
 }

@@ -10,6 +10,7 @@ use fearless_simd_macros::simd;
 use super::strip::{Quad, Strip, twice};
 use super::{Config, Norm, Variant};
 use crate::image::{ImageView, Pixel};
+use crate::simd::Aligned;
 
 const CLIP: f32 = 0.2;
 const EPSILON: f32 = 1e-5;
@@ -17,7 +18,7 @@ const EPSILON: f32 = 1e-5;
 /// that wraps round to the first.
 const PIECE: usize = 5;
 /// Cells summed side by side, so that a column's last store has landed before its next load.
-const ABREAST: usize = 4;
+const ABREAST: usize = 8;
 
 /// The quads that a histogram takes up.
 const fn histogram_quads(bins: usize) -> usize {
@@ -35,10 +36,10 @@ pub(super) struct Blocks {
     /// which the pixel's own cell has that place.
     weights: Vec<Quad>,
     /// A histogram for each column of pixels in the cells being summed.
-    columns: Vec<Quad>,
+    columns: Aligned<Quad>,
     /// What each of the last `block` strips gave: by quad of vertical targets, column of blocks,
     /// column of cells in the block, and bin.
-    strip_sums: Vec<Quad>,
+    strip_sums: Aligned<Quad>,
     /// One row of blocks in their final order, each padded to whole quads.
     finished: Vec<Quad>,
 }
@@ -65,8 +66,8 @@ impl Blocks {
             strip: Strip::new(config, image, 0, cells.next_multiple_of(ABREAST)),
             quads,
             weights: (0..quads * cell).map(quad).collect(),
-            columns: vec![[0.0; 4]; ABREAST * cell * histogram_quads(bins)],
-            strip_sums: vec![[0.0; 4]; block * quads * cols * block * histogram_quads(bins)],
+            columns: Aligned::zeroed(ABREAST * cell * histogram_quads(bins)),
+            strip_sums: Aligned::zeroed(block * quads * cols * block * histogram_quads(bins)),
             finished: vec![[0.0; 4]; cols * (block * block * bins).div_ceil(4)],
         }
     }
@@ -120,12 +121,15 @@ fn sum_strip<S: Simd, const USUAL: bool>(simd: S, blocks: &mut Blocks, slot: usi
         for first_cell in (0..cols + block - 1).step_by(ABREAST) {
             columns.fill(0.0);
             for (line, weight) in down.iter().enumerate() {
-                let votes = strip.votes(line, first_cell * cell, ABREAST * cell);
                 let weight = twice(simd, weight);
-                for (x, column) in columns.chunks_exact_mut(span).enumerate() {
-                    let (bin, vote) = votes.at(simd, x);
-                    let total = &mut column[4 * bin..][..8];
-                    vote.mul_add(weight, f32x8::from_slice(simd, total)).store_slice(total);
+                for (own_cell, columns) in (first_cell..).zip(columns.chunks_exact_mut(cell * span))
+                {
+                    let votes = strip.votes(line, own_cell * cell, cell);
+                    for x in 0..cell {
+                        let (bin, vote) = votes.at(simd, x);
+                        let total = &mut columns[x * span + 4 * bin.min(bins - 1)..][..8];
+                        vote.mul_add(weight, f32x8::from_slice(simd, total)).store_slice(total);
+                    }
                 }
             }
             for (own_cell, columns) in (first_cell..).zip(columns.chunks_exact(cell * span)) {
@@ -158,6 +162,9 @@ fn sum_columns<S: Simd>(
         let start = |k: usize| f32x8::load_array(simd, if add { sum[k] } else { [0.0; 8] });
         let mut totals: [_; PIECE] = std::array::from_fn(start);
         for (column, weight) in columns.chunks_exact(span).zip(weights) {
+            if weight[lane] == 0.0 {
+                continue;
+            }
             let values = &column.as_chunks::<8>().0[piece * PIECE..][..PIECE];
             for (total, values) in totals.iter_mut().zip(values) {
                 *total = f32x8::load_array_ref(simd, values).mul_add(weight[lane], *total);
@@ -182,7 +189,10 @@ fn finish_row<S: Simd, const USUAL: bool>(
     let (span, padded) = (histogram_quads(bins), channels.div_ceil(4));
     let length = blocks.cols * block * span;
     let columns_first = config.variant == Variant::OpenCv;
-    for (col, finished) in blocks.finished.chunks_exact_mut(padded).enumerate() {
+    // Blocks of whole quads need no padding, and are finished in their place.
+    let in_place = channels.is_multiple_of(4);
+    let row_of_blocks = if in_place { out.as_chunks_mut().0 } else { &mut blocks.finished[..] };
+    for (col, finished) in row_of_blocks.chunks_exact_mut(padded).enumerate() {
         let finished = finished.as_flattened_mut();
         for (down, across) in (0..block * block).map(|index| (index / block, index % block)) {
             let index = if columns_first { across * block + down } else { down * block + across };
@@ -199,7 +209,10 @@ fn finish_row<S: Simd, const USUAL: bool>(
             }
         }
     }
-    normalise(simd, &config, &mut blocks.finished, padded, channels);
+    normalise(simd, &config, row_of_blocks, padded, channels);
+    if in_place {
+        return;
+    }
     for (block, out) in blocks.finished.chunks_exact(padded).zip(out.chunks_exact_mut(channels)) {
         out.copy_from_slice(&block.as_flattened()[..channels]);
     }

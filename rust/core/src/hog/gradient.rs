@@ -5,6 +5,7 @@ use fearless_simd_macros::simd;
 
 use super::{Config, Variant};
 use crate::image::{ImageView, Pixel};
+use crate::simd::Aligned;
 
 /// Pixels at a time. It is more than most processors' vectors hold, so that the long chain of steps
 /// for one vector overlaps with the next one's.
@@ -20,7 +21,8 @@ const EDGE_NUDGE: f32 = 4e-7;
 
 /// One row of votes.
 pub(super) struct VoteRow<'a> {
-    /// A pixel votes `own` for this bin and `next` for the one after it, cyclically.
+    /// A pixel votes `own` for this bin and `next` for the one after it, cyclically. A NaN pixel
+    /// gives any number here.
     pub bin: &'a mut [i32],
     pub own: &'a mut [f32],
     pub next: &'a mut [f32],
@@ -32,13 +34,13 @@ pub(super) struct Gradients {
     width: usize,
     channels: usize,
     /// Row `y` is in slot `y % 3`. Each colour's run has a mirrored pixel at either end.
-    ring: Vec<f32>,
+    ring: Aligned<f32>,
     loaded: [Option<usize>; 3],
 }
 
 impl Gradients {
     pub fn new(config: &Config, width: usize, channels: usize) -> Self {
-        let ring = vec![0.0; 3 * channels * (width + 2 + SLACK)];
+        let ring = Aligned::zeroed(3 * channels * run_length(width));
         Self { config: *config, width, channels, ring, loaded: [None; 3] }
     }
 
@@ -75,29 +77,34 @@ impl Gradients {
     }
 }
 
+/// One colour of a row, with a step's margin at either end.
+fn run_length(width: usize) -> usize {
+    width.next_multiple_of(LANES) + 2 * LANES
+}
+
 #[simd]
 fn load_row<S: Simd, P: Pixel>(simd: S, row: &[P], width: usize, gamma: bool, slot: &mut [f32]) {
-    let run = width + 2 + SLACK;
+    let run = run_length(width);
     if row.len() == width {
-        for (value, &sample) in slot[1..].iter_mut().zip(row) {
+        for (value, &sample) in slot[LANES..].iter_mut().zip(row) {
             *value = sample.into();
         }
     } else {
         let (reds, rest) = slot.split_at_mut(run);
         let (greens, blues) = rest.split_at_mut(run);
-        let colours = reds[1..].iter_mut().zip(&mut greens[1..]).zip(&mut blues[1..]);
+        let colours = reds[LANES..].iter_mut().zip(&mut greens[LANES..]).zip(&mut blues[LANES..]);
         for (((red, green), blue), &[r, g, b]) in colours.zip(row.as_chunks::<3>().0) {
             (*red, *green, *blue) = (r.into(), g.into(), b.into());
         }
     }
     for values in slot.chunks_exact_mut(run) {
         if gamma {
-            for chunk in values[1..][..width.next_multiple_of(LANES)].chunks_exact_mut(LANES) {
+            for chunk in values[LANES..][..width.next_multiple_of(LANES)].chunks_exact_mut(LANES) {
                 f32x16::from_slice(simd, chunk).max(0.0).sqrt().store_slice(chunk);
             }
         }
-        values[0] = values[2];
-        values[width + 1] = values[width - 1];
+        values[LANES - 1] = values[LANES + 1];
+        values[LANES + width] = values[LANES + width - 2];
     }
 }
 
@@ -121,7 +128,7 @@ fn vote_row<S: Simd, const COLOURS: usize>(
     let shared = splat(if config.variant == Variant::Skimage { 0.0 } else { 1.0 });
     let runs: [[&[f32]; 4]; COLOURS] = std::array::from_fn(|colour| {
         let from = |row, shift: usize| &<[f32]>::split_at(row, colour * run + shift).1[..padded];
-        [from(here, 0), from(here, 2), from(above, 1), from(below, 1)]
+        [from(here, LANES - 1), from(here, LANES + 1), from(above, LANES), from(below, LANES)]
     });
     let (bin, own, next) =
         (&mut out.bin[..padded], &mut out.own[..padded], &mut out.next[..padded]);
@@ -151,8 +158,7 @@ fn vote_row<S: Simd, const COLOURS: usize>(
         let passed_on = (place - lower) * shared * magnitude;
         // Half a bin keeps the quotient clear of rounding at whole periods.
         let wrapped = lower.mul_add(1.0 / period, 0.5 / period).floor().mul_add(-period, lower);
-        // The clamp is for NaN pixels, which must not index past the histogram.
-        wrapped.to_int::<i32x16<S>>().max(0).min(period as i32 - 1).store_slice(bin);
+        wrapped.to_int::<i32x16<S>>().store_slice(bin);
         (magnitude - passed_on).store_slice(own);
         passed_on.store_slice(next);
     }

@@ -10,6 +10,7 @@ use fearless_simd::{dispatch, f32x4, f32x8, prelude::*};
 use super::Config;
 use super::gradient::{Gradients, SLACK, VoteRow};
 use crate::image::{ImageView, Pixel};
+use crate::simd::Aligned;
 
 /// A value for each of four places.
 pub(super) type Quad = [f32; 4];
@@ -23,9 +24,11 @@ pub(super) struct Strip {
     /// The lines of the strip that are inside the image.
     pub lines: Range<usize>,
     stride: usize,
-    bin: Vec<i32>,
-    own: Vec<f32>,
-    next: Vec<f32>,
+    /// Unused votes at the start of a line, which put the image's first pixel on a cache line.
+    lead: usize,
+    bin: Aligned<i32>,
+    own: Aligned<f32>,
+    next: Aligned<f32>,
 }
 
 /// Some votes of one line.
@@ -48,11 +51,23 @@ impl Votes<'_> {
 impl Strip {
     /// A strip whose lines reach `cells` cells, with empty votes beyond the image.
     pub fn new<P>(config: &Config, image: ImageView<P>, shift: usize, cells: usize) -> Self {
-        let (cell, stride) = (config.cell, cells * config.cell + SLACK);
+        let (cell, stride) =
+            (config.cell, (cells * config.cell).next_multiple_of(SLACK) + 2 * SLACK);
         let gradients = Gradients::new(config, image.width(), image.channels());
         let votes = cell * stride;
-        let (bin, own, next) = (vec![0; votes], vec![0.0; votes], vec![0.0; votes]);
-        Self { gradients, cell, shift, lines: 0..0, stride, bin, own, next }
+        let (bin, own, next) =
+            (Aligned::zeroed(votes), Aligned::zeroed(votes), Aligned::zeroed(votes));
+        Self {
+            gradients,
+            cell,
+            shift,
+            lines: 0..0,
+            stride,
+            lead: shift.next_multiple_of(SLACK) - shift,
+            bin,
+            own,
+            next,
+        }
     }
 
     /// Call before the first strip of each image.
@@ -69,7 +84,7 @@ impl Strip {
         let count = whole(image.width());
         dispatch!(crate::simd::level(), simd => {
             for line in self.lines.clone() {
-                let start = line * self.stride + shift;
+                let start = line * self.stride + self.lead + shift;
                 let out = VoteRow {
                     bin: &mut self.bin[start..],
                     own: &mut self.own[start..],
@@ -83,7 +98,7 @@ impl Strip {
     /// `count` votes of a line, from `first` on.
     #[inline(always)]
     pub fn votes(&self, line: usize, first: usize, count: usize) -> Votes<'_> {
-        let start = line * self.stride + first;
+        let start = line * self.stride + self.lead + first;
         let run = || start..start + count;
         Votes { bin: &self.bin[run()], own: &self.own[run()], next: &self.next[run()] }
     }
