@@ -27,13 +27,17 @@ IMAGE_SUFFIXES = frozenset(
 MOST_PIXELS = 170_000_000
 _EXIF_ORIENTATION = 0x0112
 
+# Until it has freed one large block, glibc hands an image kernel's few megabytes back to the system
+# after each call, and faulting them in again takes up to a third of the time. This one is not touched.
+np.empty(2**24, np.uint8)
+
 
 def as_pixels(image: ImageLike, name: str = "image") -> NDArray[np.uint8] | NDArray[np.float32]:
     """The image at its full precision: uint8 as it is, anything else as float32 from 0 to 255."""
     if isinstance(image, (str, os.PathLike)):
         name, image = os.fspath(image), read_image(image)
     elif "PIL.Image" in sys.modules and isinstance(image, sys.modules["PIL.Image"].Image):
-        image = _as_viewed(image)
+        image = as_viewed(image)
     pixels = as_numbers(image, name)  # type: ignore[arg-type]
     if pixels.ndim == 2:
         pixels = pixels[:, :, None]
@@ -60,13 +64,13 @@ def read_image(path: PathLike) -> NDArray[Any]:
 
     16-bit grey files give uint16, floating-point files float32, and all others uint8.
     """
-    with _opened(path) as picture:
-        return _as_viewed(picture)
+    with opened_image(path) as picture:
+        return as_viewed(picture)
 
 
 def image_size(path: PathLike) -> tuple[int, int]:
     """The upright width and height of an image file, from its header."""
-    with _opened(path) as picture:
+    with opened_image(path) as picture:
         width, height = picture.size
         # Pillow turns a TIFF itself, and decodes a whole PNG to look for a late EXIF block.
         tagged = "exif" in picture.info
@@ -75,7 +79,7 @@ def image_size(path: PathLike) -> tuple[int, int]:
 
 
 @contextmanager
-def _opened(path: PathLike) -> Iterator["Image.Image"]:
+def opened_image(path: PathLike) -> Iterator["Image.Image"]:
     from PIL import Image
 
     with open(path, "rb") as file:  # noqa: PTH123
@@ -96,7 +100,7 @@ def _opened(path: PathLike) -> Iterator["Image.Image"]:
             raise ValueError(f"cannot read {path} ({error}): replace or remove it") from error
 
 
-def _as_viewed(picture: "Image.Image") -> NDArray[Any]:
+def as_viewed(picture: "Image.Image") -> NDArray[Any]:
     from PIL import ImageOps
 
     if picture.getexif().get(_EXIF_ORIENTATION, 1) != 1:

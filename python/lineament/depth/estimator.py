@@ -29,10 +29,6 @@ FEATURES = ("filters", "dinov2")
 _FUNCTION = "function"
 _LONGEST_SIDE = 65535
 
-# Until it has freed one large block, glibc hands a prediction's few megabytes back to the system
-# after each call, and faulting them in again takes a third of the time. This one is not touched.
-np.empty(2**24, np.uint8)
-
 
 @dataclass(frozen=True)
 class _Fitted:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from lineament._checks import as_numbers, as_real, import_extra
 from lineament._files import PathLike, atomic_write
-from lineament._images import MOST_PIXELS, _opened, read_image
+from lineament._images import MOST_PIXELS, opened_image, read_image
 from lineament.learn.algebra import Floats
 
 DepthLike: TypeAlias = "ArrayLike | PathLike"
@@ -111,7 +111,7 @@ def _read_values(path: Path) -> tuple[NDArray[Any], float | None]:
             raise
         except Exception as error:  # the header is parsed as Python, which fails in many ways
             raise ValueError(f"{path} is not an NPY array of numbers: save it again") from error
-    with _opened(path) as picture:
+    with opened_image(path) as picture:
         stated = float(picture.info[_SCALE_KEY]) if _SCALE_KEY in picture.info else None
         if picture.mode == "I":  # 32 bits, which `read_image` would clip to 16
             return np.asarray(picture), stated

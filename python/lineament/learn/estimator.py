@@ -57,7 +57,7 @@ class Estimator:
 
     def _require_fitted(self) -> None:
         if not hasattr(self, "n_features_in_"):
-            error = _sklearn_class("NotFittedError", ValueError)
+            error = sklearn_class("NotFittedError", ValueError)
             raise error(f"this {type(self).__name__} is not fitted yet: call fit first")
 
     def _fitted_table(self, X: ArrayLike, dtype: type[Scalar]) -> NDArray[Scalar]:
@@ -104,7 +104,7 @@ def as_targets(y: ArrayLike | None, samples: int) -> NDArray[Any]:
         raise ValueError("Complex data not supported: pass real numbers")
     if targets.shape == (samples, 1):
         text = "A column-vector y was passed when a 1d array was expected"
-        warnings.warn(text, _sklearn_class("DataConversionWarning", UserWarning), stacklevel=3)
+        warnings.warn(text, sklearn_class("DataConversionWarning", UserWarning), stacklevel=3)
         targets = targets[:, 0]
     if targets.shape != (samples,):
         raise ValueError(f"y must hold one value for each of {samples} rows, not {targets.shape}")
@@ -112,6 +112,6 @@ def as_targets(y: ArrayLike | None, samples: int) -> NDArray[Any]:
     return targets
 
 
-def _sklearn_class(name: str, base: type) -> Any:
+def sklearn_class(name: str, base: type) -> Any:
     """scikit-learn's subclass of `base` where the caller uses that library, else `base`."""
     return getattr(sys.modules.get("sklearn.exceptions"), name, base)

@@ -10,7 +10,7 @@ from lineament import _core
 from lineament._checks import as_integer, as_real, require_finite
 from lineament._storage import Contents, Storable
 from lineament.learn.algebra import Doubles
-from lineament.learn.estimator import Estimator, _sklearn_class, as_table, as_targets
+from lineament.learn.estimator import Estimator, as_table, as_targets, sklearn_class
 
 MOST_FEATURES = 10_000
 
@@ -71,7 +71,7 @@ class IRLSRegressor(Estimator, Storable):
         )
         if self.n_iter_ == most_steps:
             text = f"IRLS had not converged after {most_steps} steps: raise max_iter or tol"
-            warnings.warn(text, _sklearn_class("ConvergenceWarning", UserWarning), stacklevel=2)
+            warnings.warn(text, sklearn_class("ConvergenceWarning", UserWarning), stacklevel=2)
         self.coef_ = weights[:-1] * unit / spreads
         if not np.isfinite(self.coef_).all():
             raise ValueError("X and y differ too much in size: scale them")

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from lineament import _core
 from lineament._checks import as_array
-from lineament._images import ImageLike, _as_viewed, as_pixels, read_image
+from lineament._images import ImageLike, as_pixels, as_viewed, read_image
 from lineament.matching.segments import Floats, as_edge_pixels
 
 # An exact silhouette has the outline on its very border, so every mask is widened this much.
@@ -82,7 +82,7 @@ def _colour_and_alpha(image: ImageLike) -> tuple[NDArray[np.uint8], NDArray[np.f
     if isinstance(image, (str, os.PathLike)):
         image = read_image(image)
     elif "PIL.Image" in sys.modules and isinstance(image, sys.modules["PIL.Image"].Image):
-        image = _as_viewed(image)
+        image = as_viewed(image)
     pixels = as_edge_pixels(image, "template")
     layers: NDArray[Any] = np.asarray(image)
     if layers.shape[2:] != (4,) or not layers.size or layers[..., 3].min() == layers[..., 3].max():

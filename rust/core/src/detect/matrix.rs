@@ -1,7 +1,8 @@
-//! Products of row-major matrices, on one thread so that their sums have one order.
+//! Row-major matrices, and the orthogonalising step of the network's training.
 
-use faer::linalg::matmul::matmul;
-use faer::{Accum, MatMut, MatRef, Par};
+use faer::MatRef;
+
+use crate::learn::multiply;
 
 /// The factors of σ, σ³ and σ⁵ in the Newton-Schulz step of Jordan et al.'s Muon (2024).
 const QUINTIC: [f32; 3] = [3.4445, -4.775, 2.0315];
@@ -35,10 +36,4 @@ pub fn orthogonalised(values: &[f32], cols: usize) -> Vec<f32> {
 
 pub(super) fn as_matrix(values: &[f32], cols: usize) -> MatRef<'_, f32> {
     MatRef::from_row_major_slice(values, values.len() / cols, cols)
-}
-
-/// `out = left × right`, row-major.
-pub(super) fn multiply(out: &mut [f32], left: MatRef<f32>, right: MatRef<f32>) {
-    let out = MatMut::from_column_major_slice_mut(out, right.ncols(), left.nrows());
-    matmul(out, Accum::Replace, right.transpose(), left.transpose(), 1.0, Par::Seq);
 }

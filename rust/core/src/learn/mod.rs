@@ -8,5 +8,6 @@ mod standardise;
 
 pub use factors::{cholesky, eigen, solve};
 pub use irls::{Stopping, least_absolute};
+pub(crate) use products::multiply;
 pub use products::{Finish, Table, gram, product, squared_distances};
 pub use standardise::standardise;

@@ -161,9 +161,10 @@ pub fn gram(table: Table, weights: &[f32], cancel: &Cancel) -> Result<Vec<f64>> 
     Ok(gram)
 }
 
-fn multiply(out: &mut [f32], left: MatRef<f32>, right: MatRef<f32>) {
-    let out = MatMut::from_row_major_slice_mut(out, left.nrows(), right.ncols());
-    matmul(out, Accum::Replace, left, right, 1.0, Par::Seq);
+/// `out = left × right`, row-major, on one thread so that the sums have one order.
+pub(crate) fn multiply(out: &mut [f32], left: MatRef<f32>, right: MatRef<f32>) {
+    let out = MatMut::from_column_major_slice_mut(out, right.ncols(), left.nrows());
+    matmul(out, Accum::Replace, right.transpose(), left.transpose(), 1.0, Par::Seq);
 }
 
 type Term<'a> = &'a (dyn Fn(Range<usize>, &mut [f32]) + Sync);
