@@ -53,7 +53,8 @@ def test_a_kill_or_a_full_disk_during_a_save_leaves_the_earlier_file(model, faul
     before = model.read_bytes()
     script = (
         "import os, resource, sys, lineament as lm, safetensors.numpy\n"
-        f"other = lm.learn.LinearSVM().fit([[0, 1], [1, 5]], [0, 1])\n{fault}\nother.save(sys.argv[1])"
+        f"other = lm.learn.LinearSVM().fit([[0, 1], [1, 5]], [0, 1])\n"
+        f"{fault}\nother.save(sys.argv[1])"
     )
     child = subprocess.run([sys.executable, "-c", script, model], capture_output=True, text=True)
     assert child.returncode != 0

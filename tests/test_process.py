@@ -77,7 +77,8 @@ def test_the_kernels_pass_their_tests_on_each_other_instruction_set(level):
     script = f"""
 import sys, pytest, lineament as lm
 assert lm.simd_level() == {level!r}
-sys.exit(pytest.main(["-q", "-x", "-m", "kernel", "-p", "no:cacheprovider", {str(Path(__file__).parent)!r}]))
+tests = {str(Path(__file__).parent)!r}
+sys.exit(pytest.main(["-q", "-x", "-m", "kernel", "-p", "no:cacheprovider", tests]))
 """
     assert "passed" in python(script, LINEAMENT_SIMD=level)
 

@@ -32,7 +32,8 @@ def main(arguments: list[str]) -> None:
             poses[path.stem] = pose(Rotation.from_quat(numbers[3:]).inv(), numbers[:3])
 
     print(
-        "| Scans | Overlap | ICP from 10° and 5 mm, worst of 5 | `align` from any pose |\n|---|--:|--:|--:|"
+        "| Scans | Overlap | ICP from 10° and 5 mm, worst of 5 | `align` from any pose |\n"
+        "|---|--:|--:|--:|"
     )
     for source, target in permutations(scans, 2):
         truth, trials = np.linalg.inv(poses[target]) @ poses[source], []

@@ -36,7 +36,7 @@ def as_array(
     if np.dtype(dtype).kind in "iu" and array.dtype != dtype:
         _require_whole(array, name, dtype)
     with np.errstate(over="ignore"):
-        array = np.require(array, dtype, "CAE")
+        array = np.require(array, dtype, ["C", "A", "E"])
     require_finite(array, name)
     return array
 

@@ -28,7 +28,8 @@ MOST_PIXELS = 170_000_000
 _EXIF_ORIENTATION = 0x0112
 
 # Until it has freed one large block, glibc hands an image kernel's few megabytes back to the system
-# after each call, and faulting them in again takes up to a third of the time. This one is not touched.
+# after each call, and faulting them in again takes up to a third of the time. No page of this
+# one is touched.
 np.empty(2**24, np.uint8)
 
 
@@ -80,7 +81,7 @@ def image_size(path: PathLike) -> tuple[int, int]:
 
 @contextmanager
 def opened_image(path: PathLike) -> Iterator["Image.Image"]:
-    from PIL import Image
+    from PIL import Image, UnidentifiedImageError
 
     with open(path, "rb") as file:  # noqa: PTH123
         try:
@@ -92,9 +93,9 @@ def opened_image(path: PathLike) -> Iterator["Image.Image"]:
             yield picture
         except Image.DecompressionBombError as error:
             raise ValueError(
-                f"{path} is over the limit of {MOST_PIXELS:,} pixels: shrink it or cut it into tiles"
+                f"{path} is over the limit of {MOST_PIXELS:,} pixels: shrink it or use tiles"
             ) from error
-        except Image.UnidentifiedImageError as error:
+        except UnidentifiedImageError as error:
             raise ValueError(f"{path} is not an image: give a JPEG, PNG or TIFF file") from error
         except (OSError, SyntaxError, ValueError) as error:
             raise ValueError(f"cannot read {path} ({error}): replace or remove it") from error
@@ -142,7 +143,7 @@ def _packed(pixels: NDArray[Any]) -> NDArray[Any]:
     row_is_packed = pixels.strides[1:] == (pixels.shape[2] * pixels.itemsize, pixels.itemsize)
     if row_is_packed or pixels.shape[2] == 1:
         return np.ascontiguousarray(pixels)
-    # NumPy would copy three samples at a time, which takes four times as long. BGR[..., ::-1] is common.
+    # NumPy would copy BGR[..., ::-1] three samples at a time, which takes four times as long.
     packed = np.empty(pixels.shape, pixels.dtype)
     for colour in range(3):
         packed[:, :, colour] = pixels[:, :, colour]

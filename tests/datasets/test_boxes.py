@@ -32,13 +32,15 @@ def voc(boxes, file_name="wrong.jpg", size=SIZE, extra=""):
         f"<xmax>{x2}</xmax><ymax>{y2}</ymax></bndbox></object>"
         for name, x1, y1, x2, y2 in boxes
     )
-    header = f"<filename>{file_name}</filename><size><width>{size[0]}</width><height>{size[1]}</height></size>"
+    header = f"<filename>{file_name}</filename>"
+    header += f"<size><width>{size[0]}</width><height>{size[1]}</height></size>"
     return f"<annotation>{header}{objects}</annotation>"
 
 
 def yolo(boxes):
     return "".join(
-        f"{NAMES.index(name)} {(x1 + x2) / 400} {(y1 + y2) / 200} {(x2 - x1) / 200} {(y2 - y1) / 100}\n"
+        f"{NAMES.index(name)} {(x1 + x2) / 400} {(y1 + y2) / 200} "
+        f"{(x2 - x1) / 200} {(y2 - y1) / 100}\n"
         for name, x1, y1, x2, y2 in boxes
     )
 
@@ -69,7 +71,8 @@ def imglab(images, extra=""):
     entries = "".join(
         f"<image file='C:\\old\\pictures\\{stem}.jpg'>"
         + "".join(
-            f"<box left='{x1}' top='{y1}' width='{x2 - x1}' height='{y2 - y1}' {extra}><label>{name}</label></box>"
+            f"<box left='{x1}' top='{y1}' width='{x2 - x1}' height='{y2 - y1}' {extra}>"
+            f"<label>{name}</label></box>"
             for name, x1, y1, x2, y2 in boxes
         )
         + "</image>"

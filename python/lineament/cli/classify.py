@@ -89,7 +89,8 @@ def evaluate(model: Path, folder: Path, split: str | None, draw: Path | None) ->
         captions = [f"{predicted[index]}, not {truth[index]}" for index in wrong]
         _draw_sheet([images[index] for index in wrong], captions, draw)
     recall = {name: float(right[truth == name].mean()) for name in dict.fromkeys(labels)}
-    text = f"{table(['class', 'recall'], recall.items())}\naccuracy {right.mean():.3f} on {len(right)} images"
+    text = table(["class", "recall"], recall.items())
+    text += f"\naccuracy {right.mean():.3f} on {len(right)} images"
     return Report(text, {"accuracy": right.mean(), "images": len(right), "recall": recall})
 
 

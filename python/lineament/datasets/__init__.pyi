@@ -7,6 +7,7 @@ from .labelled import LabelledImages as LabelledImages
 from .meshes import LabelledMeshes as LabelledMeshes
 from .meshes import read_cla as read_cla
 from .meshes import read_mesh_classes as read_mesh_classes
+from .synthetic_boxes import Scenes as Scenes
 from .synthetic_boxes import make_signs as make_signs
 from .synthetic_depth import make_depth_pairs as make_depth_pairs
 from .synthetic_meshes import make_jointed_meshes as make_jointed_meshes

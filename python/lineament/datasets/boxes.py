@@ -33,7 +33,7 @@ def read_boxes(path: PathLike, split: str | None = None) -> LabelledImages:
     if split is not None:
         members = export.splits()
         entries = members[require_split(split, members, path)]
-    usable = {}
+    usable: dict[Path, Record] = {}
     for entry in track(entries, "Reading labels"):
         try:
             size = _checked_size(entry)
@@ -201,8 +201,8 @@ def _checked_size(entry: _Entry) -> tuple[int, int]:
     if stated is not None and stated != size:
         cause = "turned by its EXIF tag" if stated == size[::-1] else "resized"
         raise ValueError(
-            f"{entry.image} shows as {size[0]}×{size[1]} but {entry.record.source} gives its size as "
-            f"{stated[0]:g}×{stated[1]:g} (was it {cause}?): label it again as it is now"
+            f"{entry.image} shows as {size[0]}×{size[1]} but {entry.record.source} gives "
+            f"its size as {stated[0]:g}×{stated[1]:g} (was it {cause}?): label it again"
         )
     return size
 

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
 from lineament.datasets.splitting import split_of
@@ -63,7 +64,8 @@ class ImageFinder:
 
         def closeness(image: Path) -> tuple[int, ...]:
             parts = [_key(part) for part in image.relative_to(self._root).parts]
-            tail = os.path.commonprefix([parts[::-1], [_key(part) for part in named.parts[::-1]]])
+            backwards = zip(reversed(parts), map(_key, reversed(named.parts)), strict=False)
+            tail = list(takewhile(lambda pair: pair[0] == pair[1], backwards))
             return (
                 len(tail) if len(tail) > 1 else 0,
                 self._split(image) == (wanted or split_of([label_file.stem], whole=False)),

@@ -62,7 +62,9 @@ def hog_batch(
         if shape[3:] in ((1,), (3,)):
             stack = np.ascontiguousarray(images, np.uint8).reshape(shape)
             return _describe(stack, variant, cell, block, bins, block_norm, gamma)
-    pixels = [as_pixels(image, f"images[{index}]") for index, image in enumerate(images)]
+    pixels: list[NDArray[Any]] = [
+        as_pixels(image, f"images[{index}]") for index, image in enumerate(images)
+    ]
     if not pixels:
         # No image gives a size, but the settings still give the channels.
         blank = np.zeros((0, 256, 256, 1), np.uint8)

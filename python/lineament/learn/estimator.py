@@ -89,7 +89,7 @@ def as_table(X: ArrayLike, dtype: type[Scalar], finite: bool = True) -> NDArray[
             raise ValueError(
                 f"X has 0 {what}(s) (shape={table.shape}) while a minimum of 1 is required."
             )
-    table = np.require(table, dtype, "CAE")
+    table = np.require(table, dtype, ["C", "A", "E"])
     if finite:
         require_finite(table, "X")
     return table

@@ -26,7 +26,7 @@ def render_figure(figure: Any) -> Image.Image:
 def plot_curves(
     curves: Mapping[str, tuple[ArrayLike, ArrayLike]], **axes_settings: object
 ) -> Image.Image:
-    """Named (x, y) curves on one chart. Settings are matplotlib's: xlabel, ylim, title and so on."""
+    """Named (x, y) curves on one chart. Settings are matplotlib's, such as xlabel and ylim."""
     figure = new_figure()
     axes = figure.add_subplot(**axes_settings)
     lines = [axes.plot(x, y)[0] for x, y in curves.values()]
