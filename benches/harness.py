@@ -1,5 +1,6 @@
 """What the benches share: where the data is, and how a race is run."""
 
+import math
 import os
 import tarfile
 import tempfile
@@ -42,9 +43,10 @@ def least_time(call: Callable[[], Any], seconds: float = 0.6) -> tuple[float, An
 
     Calls under two seconds are made at least twice, since the first pays for caches and compilers.
     """
-    times = []
-    while not times or sum(times) < seconds or (len(times) < 3 and sum(times) < 2):
+    least, spent, calls = math.inf, 0.0, 0
+    while spent < seconds or (calls < 3 and spent < 2):
         start = time.perf_counter()
         answer = call()
-        times.append(time.perf_counter() - start)
-    return min(times), answer
+        elapsed = time.perf_counter() - start
+        least, spent, calls = min(least, elapsed), spent + elapsed, calls + 1
+    return least, answer

@@ -29,10 +29,12 @@ pub fn gradient(
     let (a, b, c, d, e) = (row(0), row(1), row(2), row(3), row(4));
     let (blur, derive) =
         (&mut blurred[2 * channels..][..count], &mut derived[2 * channels..][..count]);
+    // One output a loop: with two, the compiler cannot rule out overlap and does not vectorise.
     for i in 0..count {
-        let (a, b, c, d, e) = (a[i] as i16, b[i] as i16, c[i] as i16, d[i] as i16, e[i] as i16);
-        blur[i] = a + e + 4 * (b + d) + 6 * c;
-        derive[i] = e - a + 2 * (d - b);
+        blur[i] = a[i] as i16 + e[i] as i16 + 4 * (b[i] as i16 + d[i] as i16) + 6 * c[i] as i16;
+    }
+    for i in 0..count {
+        derive[i] = e[i] as i16 - a[i] as i16 + 2 * (d[i] as i16 - b[i] as i16);
     }
     for line in [&mut *blurred, &mut *derived] {
         for i in (0..2 * channels).rev() {

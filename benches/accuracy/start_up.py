@@ -1,0 +1,25 @@
+"""What importing adds to NumPy's own import, in a fresh interpreter."""
+
+import subprocess
+import sys
+
+IMPORTS = {
+    "import lineament": "",
+    "and HOG": "lm.hog",
+    "and the detector": "lm.Detector",
+    "and all four jobs": "lm.Detector, lm.ShapeModel, lm.MeshIndex, lm.DepthEstimator",
+}
+SCRIPT = """
+import numpy, time
+start = time.perf_counter()
+import lineament as lm
+{}
+print(time.perf_counter() - start)
+"""
+
+
+def main(arguments):
+    for name, names in IMPORTS.items():
+        command = [sys.executable, "-c", SCRIPT.format(names)]
+        least = min(float(subprocess.check_output(command)) for _ in range(5))
+        print(f"{name}: {least * 1e3:.1f} ms")
