@@ -24,12 +24,13 @@ pub fn gradient(
     let (width, channels) = (right - left, image.channels());
     let count = width * channels;
     let row = |step: usize| {
-        &image.row((y + step).saturating_sub(2).clamp(top, bottom - 1))[left * channels..][..count]
+        &image.row((y + step).saturating_sub(2).clamp(top, bottom - 1))[left * channels..]
     };
-    let (a, b, c, d, e) = (row(0), row(1), row(2), row(3), row(4));
+    // Cut here, not in the closure: where that is not inlined, the loops keep their bounds checks.
+    let (a, b, c) = (&row(0)[..count], &row(1)[..count], &row(2)[..count]);
+    let (d, e) = (&row(3)[..count], &row(4)[..count]);
     let (blur, derive) =
         (&mut blurred[2 * channels..][..count], &mut derived[2 * channels..][..count]);
-    // One output a loop: with two, the compiler cannot rule out overlap and does not vectorise.
     for i in 0..count {
         blur[i] = a[i] as i16 + e[i] as i16 + 4 * (b[i] as i16 + d[i] as i16) + 6 * c[i] as i16;
     }
