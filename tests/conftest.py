@@ -59,6 +59,13 @@ def pytest_addoption(parser):
     parser.addoption("--fuzz-rounds", type=int, default=100, help="inputs for each fuzzing test")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "fuzz_rounds" in item.fixturenames:
+            item.add_marker("fuzz")
+
+
 @pytest.fixture
 def fuzz_rounds(request):
     return request.config.getoption("--fuzz-rounds")

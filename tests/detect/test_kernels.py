@@ -163,11 +163,11 @@ def test_merging_one_class_keeps_what_nms_keeps():
     np.testing.assert_array_equal(kept, lm.nms(boxes, weights, 0.4))
 
 
-def test_random_arguments_give_an_answer_or_a_value_error():
+def test_random_arguments_give_an_answer_or_a_value_error(fuzz_rounds):
     random = np.random.default_rng(1)
     odd = [0, 1, -1, 0.3, 7, 40, 1e30, -1e30, np.nan, np.inf]
     answered = 0
-    for _ in range(150):
+    for _ in range(fuzz_rounds + 50):
         a, b, c, d, e = random.integers(0, 9, 5).tolist()
         image = core.Octaves(
             np.zeros((1 + 9 * a, 1 + 9 * b, 1 + 2 * (c % 2)), np.uint8), random.choice(odd)
@@ -208,4 +208,4 @@ def test_random_arguments_give_an_answer_or_a_value_error():
                 answered += 1
             except ValueError:
                 pass
-    assert answered > 300
+    assert answered > 2 * (fuzz_rounds + 50)

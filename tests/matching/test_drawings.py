@@ -111,3 +111,27 @@ def test_bad_drawings_are_refused_by_name(tmp_path, name, text, message):
     with pytest.raises(ValueError, match=message) as caught:
         lm.ShapeModel.from_drawing(tmp_path / name)
     assert name in str(caught.value)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("suffix", ["svg", "dxf"])
+def test_damaged_drawings_give_a_model_or_an_error_that_names_them(tmp_path, suffix, fuzz_rounds):
+    path = tmp_path / f"part.{suffix}"
+    if suffix == "svg":
+        body = '<path d="M5 5 h40 a9 9 0 0 1 0 30 q-20 9 -40 0z" transform="rotate(10)"/>'
+        path.write_text(SVG.format('width="90" height="60"', body + '<circle cx="9" r="4"/>'))
+    else:
+        drawing = ezdxf.new("R12")
+        drawing.modelspace().add_polyline2d([(0, 0), (40, 0), (30, 20)], close=True)
+        drawing.modelspace().add_arc((9, 9), 4, 0, 200)
+        drawing.saveas(path)
+    clean, random = path.read_bytes(), np.random.default_rng(0)
+    for _ in range(fuzz_rounds // 2):
+        damaged = np.frombuffer(clean, np.uint8).copy()
+        places = random.integers(max(0, len(clean) - 700), len(clean), 2)
+        damaged[places] = random.choice(list(b"0123456789e-. \n"), 2)
+        path.write_bytes(damaged.tobytes())
+        try:
+            assert np.isfinite(lm.ShapeModel.from_drawing(path).segments).all()
+        except ValueError as error:
+            assert path.name in str(error)

@@ -212,5 +212,6 @@ def fuzz_once(random):
     return len(matches)
 
 
-def test_random_input_gives_sound_matches_or_a_refusal():
-    assert sum(fuzz_once(np.random.default_rng(seed)) for seed in range(120)) > 50
+def test_random_input_gives_sound_matches_or_a_refusal(fuzz_rounds):
+    searched = sum(fuzz_once(np.random.default_rng(seed)) for seed in range(fuzz_rounds + 20))
+    assert searched > (fuzz_rounds + 20) * 5 / 12
