@@ -42,7 +42,8 @@ def choose_components(pages: list[Page], margin: int) -> list[Component]:
     found = []
     for class_index in np.unique(classes):
         own = boxes[classes == class_index]
-        area = np.clip(np.quantile(areas(own), 0.05) / 16, _FEWEST_TEMPLATE_CELLS, TEMPLATE_CELLS)
+        small = float(np.quantile(areas(own), 0.05))
+        area = min(max(small / 16, _FEWEST_TEMPLATE_CELLS), TEMPLATE_CELLS)
         aspects = _typical_aspects(np.log(np.divide(*sizes(own).T)))
         for grid in dict.fromkeys(Grid.shaped_like(np.exp(a), area, margin, 8) for a in aspects):
             low, high = np.quantile(grid.steps(own), [0.02, 0.99])
