@@ -128,12 +128,10 @@ fn root_of_slope(slope_and_curvature: impl Fn(f64) -> (f64, f64)) -> f64 {
     length
 }
 
+type OfPart<'a> = &'a (dyn Fn(&[usize], &mut [f64]) -> Vec<f64> + Sync);
+
 /// `work(rows, scratch)` on each of a fixed number of parts of `rows`.
-fn in_parts(
-    problem: &Problem,
-    rows: &[usize],
-    work: &(dyn Fn(&[usize], &mut [f64]) -> Vec<f64> + Sync),
-) -> Vec<Vec<f64>> {
+fn in_parts(problem: &Problem, rows: &[usize], work: OfPart) -> Vec<Vec<f64>> {
     let width = problem.table.width();
     let length = rows.len().div_ceil(PARTS).max(VALUES_A_PART.div_ceil(width));
     let parts: Vec<_> = rows.chunks(length).collect();
