@@ -8,11 +8,11 @@ import click
 
 from lineament._checks import import_extra
 from lineament._files import expand_folders, write_json
+from lineament._meshes import MESH_SUFFIXES
 from lineament._storage import load_as
 from lineament.cli.common import PATH, Report, clustered, protect_inputs, reports, table
 from lineament.datasets.meshes import label_meshes, read_mesh_classes
 from lineament.mesh import MeshIndex, align, find_duplicates, retrieval_scores
-from lineament.mesh.geometry import MESH_SUFFIXES
 from lineament.mesh.methods import METHODS
 
 METHOD = click.Choice(list(METHODS))

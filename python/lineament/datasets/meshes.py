@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lineament._files import PathLike, expand_folders, read_text
-from lineament.mesh.geometry import MESH_SUFFIXES
+from lineament._meshes import MESH_SUFFIXES
 
 
 @dataclass(frozen=True, repr=False)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lineament._checks import as_integer
-from lineament.mesh.geometry import Mesh, to_mesh
+from lineament._meshes import Mesh, to_mesh
 
 Random = np.random.Generator
 Part = tuple[NDArray[Any], NDArray[Any]]

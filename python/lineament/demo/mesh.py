@@ -5,8 +5,9 @@ import numpy as np
 from lineament.datasets.synthetic_meshes import make_meshes
 from lineament.demo.section import Section
 from lineament.mesh import MeshIndex, retrieval_scores
-from lineament.mesh.pictures import SOURCE, draw_embedding, draw_mesh
+from lineament.mesh.pictures import draw_embedding
 from lineament.pictures import BAD, GOOD, montage
+from lineament.pictures.meshes import SOURCE, draw_mesh
 
 
 def run() -> Section:

@@ -3,10 +3,10 @@
 Pictures are in `lineament.mesh.pictures`.
 """
 
+from lineament._meshes import Mesh, read_mesh
 from lineament.mesh.alignment import Alignment, align
 from lineament.mesh.duplicates import Duplicate, find_duplicates
 from lineament.mesh.embedding import LLE, lle
-from lineament.mesh.geometry import Mesh, read_mesh
 from lineament.mesh.index import Hit, Hits, MeshIndex
 from lineament.mesh.metrics import RetrievalScores, retrieval_scores
 from lineament.mesh.point_sets import fft_signature, modified_hausdorff

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lineament import _core
-from lineament.mesh.geometry import Mesh, MeshLike, as_mesh, is_path
+from lineament._meshes import Mesh, MeshLike, as_mesh, is_path
 from lineament.mesh.registration import Motion
 
 Reals = NDArray[np.float64]

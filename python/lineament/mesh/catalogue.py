@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lineament._files import expand_folders
+from lineament._meshes import MESH_SUFFIXES, MeshLike, is_path
 from lineament._storage import Contents
-from lineament.mesh.geometry import MESH_SUFFIXES, MeshLike, is_path
 from lineament.mesh.methods import Descriptors, Method
 
 

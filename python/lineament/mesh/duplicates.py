@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from lineament import _core
 from lineament._batch import map_here
 from lineament._checks import as_real
+from lineament._meshes import MeshLike, as_mesh
 from lineament._progress import track
 from lineament.mesh.alignment import Alignment, Shape, fit
 from lineament.mesh.catalogue import list_meshes
-from lineament.mesh.geometry import MeshLike, as_mesh
 from lineament.mesh.index import MeshIndex
 from lineament.mesh.methods.base import take
 from lineament.mesh.methods.views import Views

@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from lineament import _core
 from lineament._checks import as_integer
+from lineament._meshes import as_points
 from lineament._storage import Contents, Storable
 from lineament.learn.estimator import Estimator, as_table
-from lineament.mesh.geometry import as_points
 
 USUAL_NEIGHBOURS = 12
 MOST_NEIGHBOURS = 1024

@@ -17,9 +17,9 @@ from numpy.typing import NDArray
 from lineament._batch import map_items
 from lineament._checks import as_integer, one_of
 from lineament._files import PathLike
+from lineament._meshes import MeshLike, as_mesh, is_path
 from lineament._storage import Contents, Storable, load_as
 from lineament.mesh.catalogue import Catalogue, Entry, list_meshes
-from lineament.mesh.geometry import MeshLike, as_mesh, is_path
 from lineament.mesh.methods import METHODS, Descriptors
 from lineament.mesh.methods.base import take
 

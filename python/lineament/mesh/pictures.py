@@ -1,4 +1,4 @@
-"""Meshes, hits, alignments and the paper's figures, drawn by our own renderer."""
+"""Pictures of hits, duplicates and alignments, and the paper's figures."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -7,41 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from lineament import _core
-from lineament._checks import as_integer
 from lineament._files import PathLike
+from lineament._meshes import Mesh, MeshLike, as_mesh
 from lineament.mesh.duplicates import Duplicate
-from lineament.mesh.geometry import Mesh, MeshLike, as_mesh
 from lineament.mesh.index import Hit
 from lineament.mesh.methods.paper import align_embeddings, canonical_views, embed_views
 from lineament.mesh.metrics import RetrievalScores
 from lineament.mesh.registration import Motion
-from lineament.mesh.views import cameras_towards
-from lineament.pictures import PALETTE, Page, montage, plot_curves, save_picture
-from lineament.pictures.canvas import Colour
+from lineament.pictures import Page, montage, plot_curves, save_picture
+from lineament.pictures.meshes import SOURCE, TARGET, draw_clouds, draw_mesh
 
 Reals = NDArray[np.float64]
 Tiles = list[tuple[str, Image.Image]]
-
-SOURCE, TARGET = PALETTE[1], PALETTE[2]
-_CAMERA = cameras_towards(np.array([[0.55, -0.75, 0.45]]))[0]
-
-
-def draw_mesh(mesh: MeshLike, size: int = 160, colour: Colour = TARGET) -> Image.Image:
-    """A shaded view from a corner of the mesh's own axes, so that like shapes look alike."""
-    mesh, pixels = as_mesh(mesh), 2 * as_integer(size, "size", 2, 2048)
-    frame = np.array(_core.mesh.frames(*mesh)[1])
-    points = _core.mesh.sample(mesh.vertices, mesh.faces, 4096)[0]
-    # The longest axis points up and the shortest faces us, each with its heavier end fixed.
-    frame = frame[np.argsort((points @ frame.T).std(axis=0))[[1, 0, 2]]]
-    frame *= np.where(np.sum((points @ frame.T) ** 3, axis=0) < 0, -1, 1)[:, None]
-    frame[0] *= np.sign(np.linalg.det(frame))
-    depth = _core.mesh.render(mesh.vertices, mesh.faces, (_CAMERA @ frame)[None], pixels)[0]
-    down, right = np.gradient(depth * pixels)
-    light = (0.8 + 0.35 * right + 0.5 * down) / np.sqrt(1 + right**2 + down**2)
-    shade = (0.3 + 0.8 * light.clip(0, 1)) * (0.75 + 0.5 * depth)
-    image = np.where(depth[..., None] > 0, shade[..., None] * colour, 255)
-    return Image.fromarray(image.clip(0, 255).astype(np.uint8)).reduce(2)
 
 
 def hit_tiles(query: MeshLike | None, hits: Sequence[Hit]) -> Tiles:
@@ -114,7 +91,7 @@ def draw_embedding(mesh: MeshLike) -> Image.Image:
     """The paper's figure 3: the embedding of a mesh's views, with the views of some points."""
     views = canonical_views(as_mesh(mesh))
     points = embed_views(views)
-    picture, (places,) = _scatter([(points, TARGET)], 520, 0.62, 2)
+    picture, (places,) = draw_clouds([(points, TARGET)], 520, 0.62, 2)
     turns = np.arange(10) * 2 * np.pi / 10
     ring = np.stack([np.cos(turns), np.sin(turns)], axis=1)
     for outwards, view in zip(ring, np.argmax(places @ ring.T, axis=0), strict=True):
@@ -145,25 +122,6 @@ def _some_points(mesh: Mesh) -> Reals:
 
 def _before_and_after(before: Reals, after: Reals, fixed: Reals, dot: float) -> Image.Image:
     pictures = [
-        _scatter([(p, SOURCE), (fixed, TARGET)], 360, 0.95, dot)[0] for p in (before, after)
+        draw_clouds([(p, SOURCE), (fixed, TARGET)], 360, 0.95, dot)[0] for p in (before, after)
     ]
     return montage(pictures, ["before", "after"])
-
-
-def _scatter(
-    clouds: list[tuple[Reals, Colour]], size: int, fill: float, dot: float
-) -> tuple[Image.Image, list[Reals]]:
-    """The clouds as dots that darken with depth, and where each point fell."""
-    seen = np.concatenate([points for points, _ in clouds]) @ _CAMERA.T * (1, -1, 1)
-    low, high = seen.min(axis=0), seen.max(axis=0)
-    seen = (seen - (low + high) / 2) / ((high - low).max() or 1)
-    colours = np.concatenate([np.tile(colour, (len(points), 1)) for points, colour in clouds])
-    shaded = (colours * (0.9 + 0.6 * seen[:, 2:])).clip(0, 255).astype(int).tolist()
-    places = size * (0.5 + fill * seen[:, :2])
-    picture = Image.new("RGB", (2 * size, 2 * size), "white")
-    draw, boxes = ImageDraw.Draw(picture), (2 * np.hstack([places - dot, places + dot])).tolist()
-    for point in np.argsort(seen[:, 2]):
-        draw.ellipse(boxes[point], tuple(shaded[point]))
-    return picture.reduce(2), np.split(
-        places, np.cumsum([len(p) for p, _ in clouds[:-1]], dtype=int)
-    )

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lineament import _core
-from lineament.mesh.geometry import as_points
+from lineament._meshes import as_points
 
 
 def modified_hausdorff(a: ArrayLike, b: ArrayLike) -> float:

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from lineament import _core
 from lineament._checks import as_array, as_integer, as_real, one_of
-from lineament.mesh.geometry import as_points
+from lineament._meshes import as_points
 
 METHODS = ("point-to-plane", "point-to-point")
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from lineament import _core
 from lineament._checks import as_integer
-from lineament.mesh.geometry import to_mesh
+from lineament._meshes import to_mesh
 
 MOST_VIEWS = 100_000
 MOST_PIXELS = 2**31
@@ -40,7 +40,7 @@ def view_cameras(n_views: int = 642) -> NDArray[np.float64]:
     return _cameras(as_integer(n_views, "n_views", 1, MOST_VIEWS)).copy()
 
 
-def cameras_towards(directions: NDArray[np.float64]) -> NDArray[np.float64]:
+def _cameras_towards(directions: NDArray[np.float64]) -> NDArray[np.float64]:
     """An upright camera that looks at the origin from each direction."""
     towards = directions / np.linalg.norm(directions, axis=1, keepdims=True)
     right = np.cross((0, 0, 1), towards)
@@ -53,7 +53,7 @@ def cameras_towards(directions: NDArray[np.float64]) -> NDArray[np.float64]:
 def _cameras(count: int) -> NDArray[np.float64]:
     frequency = round((max(count - 2, 10) / 10) ** 0.5)
     geodesic = count == 10 * frequency**2 + 2
-    half = cameras_towards(_geodesic_half(frequency) if geodesic else _spiral_half(-(-count // 2)))
+    half = _cameras_towards(_geodesic_half(frequency) if geodesic else _spiral_half(-(-count // 2)))
     opposite = half * np.array([-1, 1, -1])[:, None]
     return np.stack([half, opposite], axis=1).reshape(-1, 3, 3)[:count]
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lineament._batch import map_here
-from lineament.mesh.geometry import Mesh
+from lineament._meshes import Mesh
 
 # The arrays of a method's `fields`, each with a row for every mesh.
 Descriptors: TypeAlias = dict[str, NDArray[Any]]

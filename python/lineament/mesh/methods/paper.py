@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lineament import _core
+from lineament._meshes import Mesh
 from lineament.mesh.embedding import lle
-from lineament.mesh.geometry import Mesh
 from lineament.mesh.methods.base import Descriptors, Method
 from lineament.mesh.point_sets import fft_signature
 from lineament.mesh.views import view_cameras

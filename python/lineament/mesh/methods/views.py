@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lineament import _core
+from lineament._meshes import Mesh
 from lineament._progress import track
-from lineament.mesh.geometry import Mesh
 from lineament.mesh.methods.base import Descriptors, Method
 from lineament.mesh.methods.ranking import fuse, rerank_nearest
 

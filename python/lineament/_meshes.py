@@ -43,7 +43,7 @@ class Mesh:
         return f"Mesh({len(self.vertices):,} vertices, {len(self.faces):,} faces)"
 
     def _repr_png_(self) -> bytes | None:
-        from lineament.mesh.pictures import draw_mesh
+        from lineament.pictures.meshes import draw_mesh
 
         return draw_mesh(self)._repr_png_() if len(self.faces) else None
 
@@ -56,7 +56,7 @@ def read_mesh(path: PathLike) -> Mesh:
     content = Path(path).read_bytes()
     try:
         if suffix == ".glb":
-            from lineament.mesh._glb import read_glb
+            from lineament._glb import read_glb
 
             return to_mesh(*read_glb(content))
         if content.startswith((b"\xff\xfe", b"\xfe\xff")) and suffix != ".stl":
