@@ -10,8 +10,8 @@ from PIL import Image
 
 import lineament as lm
 from lineament.depth import evaluate, select_filters
-from lineament.depth.bank import as_filters
-from lineament.depth.sources import Neighbourhoods, filter_layout
+from lineament.depth.features import Neighbourhoods, filter_layout
+from lineament.depth.filter_bank import as_filters
 from lineament.learn.algebra import principal_axes, product
 
 

@@ -23,6 +23,7 @@ from lineament.cli.common import (
     reports,
     table,
 )
+from lineament.datasets.depth_maps import scale_for
 from lineament.datasets.depth_pairs import DepthPairs, read_depth_pairs
 from lineament.depth import (
     FILTER_NAMES,
@@ -35,9 +36,8 @@ from lineament.depth import (
     write_point_cloud,
 )
 from lineament.depth.estimator import FEATURES, METHODS
-from lineament.depth.files import scale_for
-from lineament.depth.pairs import as_image
-from lineament.depth.points import as_intrinsics
+from lineament.depth.maps import as_image
+from lineament.depth.point_clouds import as_intrinsics
 from lineament.pictures import montage, save_picture
 
 _FORMATS = ("png", "npy", "ply")

@@ -9,8 +9,7 @@ from typing import Any
 
 from lineament._files import PathLike, find_files
 from lineament._images import IMAGE_SUFFIXES
-from lineament.depth.files import DEPTH_SUFFIXES, read_depth
-from lineament.learn.algebra import Floats
+from lineament.datasets.depth_maps import DEPTH_SUFFIXES, Floats, read_depth
 
 # Words that say what a file is, and so differ between an image's name and its map's.
 # They include the names of Make3D's and KITTI's folders.

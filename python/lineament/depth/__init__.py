@@ -1,11 +1,11 @@
 """Depth in metres from one image, learned from pairs of images and depth maps."""
 
-from lineament.depth.bank import FILTER_NAMES, patch_features
+from lineament.datasets.depth_maps import read_depth, write_depth
 from lineament.depth.estimator import DepthEstimator
-from lineament.depth.files import read_depth, write_depth
+from lineament.depth.filter_bank import FILTER_NAMES, patch_features
 from lineament.depth.metrics import DepthScores, Evaluation, depth_scores, evaluate
 from lineament.depth.pictures import draw_convergence, draw_depth
-from lineament.depth.points import point_cloud, write_point_cloud
+from lineament.depth.point_clouds import point_cloud, write_point_cloud
 from lineament.depth.selection import Selection, select_filters
 
 __all__ = [

@@ -12,16 +12,27 @@ from lineament._checks import as_integer, one_of
 from lineament._files import PathLike
 from lineament._images import MOST_PIXELS, ImageLike
 from lineament._storage import Contents, Storable
-from lineament.depth import sources
-from lineament.depth.bank import as_filters, as_grid
-from lineament.depth.context import ContextModel
+from lineament.datasets.depth_maps import DepthLike
+from lineament.depth.context.model import ContextModel
+from lineament.depth.context.views import read_views
 from lineament.depth.dinov2 import HUB_NAME
-from lineament.depth.files import DepthLike
-from lineament.depth.maps import Shape, enlarge, fill_holes
-from lineament.depth.pairs import Pairs, as_image
+from lineament.depth.features import (
+    MOST_PATCHES,
+    Custom,
+    Energies,
+    FeatureFunction,
+    Layout,
+    Neighbourhoods,
+    Source,
+    Tokens,
+    call_function,
+    dinov2_layout,
+    filter_layout,
+)
+from lineament.depth.filter_bank import as_filters, as_grid
+from lineament.depth.maps import Shape, as_image, enlarge, fill_holes, resized
+from lineament.depth.pairs import Pairs
 from lineament.depth.rows import RowModel, Samples
-from lineament.depth.sources import FeatureFunction, Layout, Source, resized
-from lineament.depth.views import read_views
 from lineament.learn.algebra import Floats
 
 METHODS = ("context", "rows")
@@ -78,7 +89,7 @@ class DepthEstimator(Storable):
             if value is not None and not applies:
                 raise ValueError(f"{name} has no meaning with these features: leave it out")
         self.filters = as_filters(filters)
-        self.grid = None if grid is None else as_grid(grid, sources.MOST_PATCHES)
+        self.grid = None if grid is None else as_grid(grid, MOST_PATCHES)
         self.checkpoint = None if checkpoint is None else os.path.realpath(checkpoint)
         self.seed = as_integer(seed, "seed", 0, 2**63 - 1)
         self._state: _Fitted | None = None
@@ -149,23 +160,23 @@ class DepthEstimator(Storable):
         size = pairs.usual_size()
         if callable(self.features):
             probe = resized(pairs.image(0), size)
-            return Layout(size, sources.call_function(self.features, probe, (None, None)).shape[:2])
-        plan = sources.dinov2_layout if self.features == "dinov2" else sources.filter_layout
+            return Layout(size, call_function(self.features, probe, (None, None)).shape[:2])
+        plan = dinov2_layout if self.features == "dinov2" else filter_layout
         layout = plan(size, self.grid)
         _as_size(layout.size)
         return layout
 
     def _source(self, layout: Layout) -> Source:
         if callable(self.features):
-            return sources.Custom(layout, self.features)
+            return Custom(layout, self.features)
         if self.features == _FUNCTION:
             raise ValueError(
                 "this model was trained on a function's features, and files hold no code: "
                 "set its `features` to that function"
             )
         if self.features == "dinov2":
-            return sources.Tokens(layout, self.checkpoint or HUB_NAME)
-        bank = sources.Neighbourhoods if self.method == "rows" else sources.Energies
+            return Tokens(layout, self.checkpoint or HUB_NAME)
+        bank = Neighbourhoods if self.method == "rows" else Energies
         return bank(layout, self.filters)
 
     def _to_contents(self) -> Contents:
@@ -188,7 +199,7 @@ class DepthEstimator(Storable):
         estimator = cls(settings["method"], filters=settings["filters"], seed=settings["seed"])
         estimator.features = one_of(settings["features"], "features", (*FEATURES, _FUNCTION))
         estimator.checkpoint = settings["checkpoint"] and os.fspath(settings["checkpoint"])
-        estimator.grid = grid = as_grid(settings["grid"], sources.MOST_PATCHES)
+        estimator.grid = grid = as_grid(settings["grid"], MOST_PATCHES)
         model_class = RowModel if estimator.method == "rows" else ContextModel
         limits = contents.array("limits", (2,), np.float32)
         if not -104 <= limits[0] <= limits[1] <= 89:

@@ -1,4 +1,4 @@
-"""Resizing, blurring and mending maps whose first two axes span an image."""
+"""Resizing, blurring and mending arrays whose first two axes span an image."""
 
 from functools import lru_cache
 from typing import Any
@@ -6,9 +6,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lineament import _core
+from lineament._images import ImageLike, as_bytes
 from lineament.learn.algebra import Floats, product
 
+Pixels = NDArray[np.uint8]
 Shape = tuple[int, int]
+
+
+def as_image(image: ImageLike, name: str = "image") -> Pixels:
+    """An image that has pixels."""
+    pixels = as_bytes(image, name)
+    if pixels.size == 0:
+        raise ValueError(f"{name} is empty: depth needs at least 1×1 pixels")
+    return pixels
+
+
+def resized(pixels: Pixels, shape: Shape) -> Pixels:
+    """The image at this height and width."""
+    return pixels if pixels.shape[:2] == shape else _core.image.resize(pixels, shape[1], shape[0])
 
 
 def _resample(values: NDArray[Any], down: Floats, across: Floats) -> Floats:

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from lineament._batch import map_here
 from lineament._checks import as_array
 from lineament._images import ImageLike
+from lineament.datasets.depth_maps import DepthLike, as_depth
 from lineament.depth.estimator import DepthEstimator
-from lineament.depth.files import DepthLike, as_depth
 from lineament.depth.maps import enlarge
 from lineament.depth.pairs import Pairs
 from lineament.learn.algebra import Floats

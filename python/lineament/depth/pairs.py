@@ -11,24 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lineament._batch import map_here
-from lineament._images import ImageLike, as_bytes
-from lineament.depth.files import DepthLike, as_depth
-from lineament.depth.maps import Shape, mean_log_depth
-from lineament.depth.sources import Layout, Pixels, resized
+from lineament._images import ImageLike
+from lineament.datasets.depth_maps import DepthLike, as_depth
+from lineament.depth.features import Layout
+from lineament.depth.maps import Pixels, Shape, as_image, mean_log_depth, resized
 from lineament.learn.algebra import Floats
 
 Sample = TypeVar("Sample")
 
 FOLDS = 5
 _RUNS = 20
-
-
-def as_image(image: ImageLike, name: str = "image") -> Pixels:
-    """An image that has pixels."""
-    pixels = as_bytes(image, name)
-    if pixels.size == 0:
-        raise ValueError(f"{name} is empty: depth needs at least 1×1 pixels")
-    return pixels
 
 
 def deal_folds(count: int) -> NDArray[np.intp]:

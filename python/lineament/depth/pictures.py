@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from lineament._checks import as_real
 from lineament._images import ImageLike
-from lineament.depth.files import DepthLike, as_depth
+from lineament.datasets.depth_maps import DepthLike, as_depth
 
 if TYPE_CHECKING:
     from PIL import Image

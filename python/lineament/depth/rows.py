@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from lineament._batch import map_here
 from lineament._storage import Contents
-from lineament.depth.maps import Shape, fill_holes
+from lineament.depth.features import Source
+from lineament.depth.maps import Pixels, Shape, fill_holes
 from lineament.depth.pairs import Pairs, deal_folds
 from lineament.depth.ridge import STRENGTHS, Table
-from lineament.depth.sources import Pixels, Source
 from lineament.learn.algebra import Doubles, Floats
 
 # Neighbouring patches share most of their features, so more of them add memory and little else.

@@ -15,13 +15,13 @@ from lineament._batch import map_here
 from lineament._checks import as_integer, as_real
 from lineament._files import PathLike, write_json
 from lineament._images import ImageLike
-from lineament.depth.bank import FILTER_NAMES, as_filters
-from lineament.depth.files import DepthLike
+from lineament.datasets.depth_maps import DepthLike
+from lineament.depth.features import Neighbourhoods, filter_layout
+from lineament.depth.filter_bank import FILTER_NAMES, as_filters
 from lineament.depth.pairs import FOLDS, Pairs
 from lineament.depth.pictures import draw_convergence
 from lineament.depth.ridge import Folds, Table
 from lineament.depth.rows import Samples
-from lineament.depth.sources import Neighbourhoods, filter_layout
 from lineament.learn.algebra import product
 from lineament.learn.evolution import Search, Subset
 

@@ -6,8 +6,8 @@ from numpy.typing import ArrayLike
 from lineament._checks import as_array, as_numbers
 from lineament._files import PathLike, atomic_write
 from lineament._images import ImageLike
-from lineament.depth.files import DepthLike, as_depth
-from lineament.depth.pairs import as_image
+from lineament.datasets.depth_maps import DepthLike, as_depth
+from lineament.depth.maps import as_image
 from lineament.learn.algebra import Floats
 
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from lineament import _core
 from lineament._batch import map_here
 from lineament._storage import Contents
-from lineament.depth.layers import Affine, principal_part
+from lineament.depth.context.layers import Affine, principal_part
 from lineament.depth.maps import Shape, from_waves, pool, to_waves
 from lineament.learn.algebra import Floats, product, solve
 

@@ -16,14 +16,13 @@ from numpy.typing import NDArray
 
 from lineament._batch import map_here
 from lineament._storage import Contents
-from lineament.depth.cues import CUES, EVIDENCE, OWN_EVIDENCE, cue_targets, gather_evidence
-from lineament.depth.layers import Affine, random_layer
-from lineament.depth.maps import Shape
+from lineament.depth.context.cues import CUES, EVIDENCE, OWN_EVIDENCE, cue_targets, gather_evidence
+from lineament.depth.context.layers import Affine, random_layer
+from lineament.depth.context.scenes import REGIONS, Scenes, Summariser, pool_regions
+from lineament.depth.context.views import View
+from lineament.depth.maps import Pixels, Shape
 from lineament.depth.pairs import FOLDS
 from lineament.depth.ridge import Folds, Table, moments
-from lineament.depth.scenes import REGIONS, Scenes, Summariser, pool_regions
-from lineament.depth.sources import Pixels
-from lineament.depth.views import View
 from lineament.learn.algebra import Doubles, Floats
 
 _PATCH_UNITS = 256

@@ -11,10 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 from lineament import _core
 from lineament._checks import as_array
 from lineament.depth import dinov2
-from lineament.depth.bank import FEATURES_A_FILTER, patch_features
-from lineament.depth.maps import Shape
+from lineament.depth.filter_bank import FEATURES_A_FILTER, patch_features
+from lineament.depth.maps import Pixels, Shape, resized
 
-Pixels = NDArray[np.uint8]
 FeatureFunction: TypeAlias = Callable[[Pixels], ArrayLike]
 
 MOST_PATCHES = 20_000
@@ -44,11 +43,6 @@ class Source(Protocol):
     def layout(self) -> Layout: ...
 
     def __call__(self, pixels: Pixels) -> NDArray[Any]: ...
-
-
-def resized(pixels: Pixels, shape: Shape) -> Pixels:
-    """The image at this height and width."""
-    return pixels if pixels.shape[:2] == shape else _core.image.resize(pixels, shape[1], shape[0])
 
 
 def filter_layout(size: Shape, grid: Shape | None) -> Layout:

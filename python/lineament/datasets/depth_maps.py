@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from lineament._checks import as_numbers, as_real, import_extra
 from lineament._files import PathLike, atomic_write
 from lineament._images import MOST_PIXELS, opened_image, read_image
-from lineament.learn.algebra import Floats
 
+Floats = NDArray[np.float32]
 DepthLike: TypeAlias = "ArrayLike | PathLike"
 
 DEPTH_SUFFIXES = frozenset({".mat", ".npy", ".pgm", ".png", ".tif", ".tiff"})

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lineament.depth.maps import fill_holes
+from lineament.depth.features import Source
+from lineament.depth.maps import Pixels, fill_holes, resized
 from lineament.depth.pairs import Pairs, deal_folds
-from lineament.depth.sources import Pixels, Source, resized
 from lineament.learn.algebra import Floats
 
 

@@ -3,8 +3,7 @@
 import numpy as np
 
 from lineament import _core
-from lineament.depth.maps import pool
-from lineament.depth.sources import Pixels
+from lineament.depth.maps import Pixels, pool
 from lineament.learn.algebra import Floats
 
 CUES = 20

@@ -1,0 +1,1 @@
+"""The default model. `model.py` lists its steps, and the other files hold one each."""
