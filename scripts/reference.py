@@ -72,7 +72,10 @@ def page() -> str:
                 listed.add(thing)
                 lines += rows(name, thing)
         lines.append("")
-    lines += ["## Commands\n", "Each also takes `--json` and `--threads`.\n"]
+    lines += [
+        "## Commands\n",
+        "Each also takes the [shared options](commands.md).\n",
+    ]
     lines += ["| Command | Options | |", "|---|---|---|", *commands("lineament", command_line)]
     return "\n".join(lines)
 

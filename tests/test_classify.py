@@ -82,7 +82,7 @@ def test_the_command_line_trains_runs_and_scores(cli, tmp_path):
     )
     answers = cli(
         "classify", "run", model, tmp_path / "test" / "disc", "--draw", sheet, "--json"
-    ).json
+    ).json["images"]
     assert {answer["label"] for answer in answers} == {"disc"}
     image = tmp_path / "test" / "disc" / "0.PNG"
     assert "also an input" in cli("classify", "run", model, image, "--draw", image).error

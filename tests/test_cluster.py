@@ -116,7 +116,7 @@ def test_detection(cli, on_a_failing_cluster):
     save_images(40)
     command = ["detect", "run", "people", "inputs", "--threshold=0", "--json"]
     expected = cli(*command).json
-    assert any(image["detections"] for image in expected)
+    assert any(image["detections"] for image in expected["images"])
     assert on_a_failing_cluster(*command).json == expected
 
 

@@ -14,7 +14,6 @@ from safetensors.numpy import save_file
 
 import lineament as lm
 from lineament._files import atomic_write, find_files, to_json
-from lineament.cli.common import output_paths, protect_inputs
 from lineament.pictures import Page
 
 STORED = sorted(Path(__file__).parent.glob("**/stored/*.safetensors"))
@@ -99,16 +98,6 @@ def test_a_missing_or_misshapen_array_is_refused(path, tmp_path):
             save_file(damaged, tmp_path / "damaged", metadata)
             with pytest.raises(ValueError, match="is damaged"):
                 lm.load(tmp_path / "damaged")
-
-
-def test_outputs_are_distinct_and_never_an_input(tmp_path):
-    inputs = [Path("a/x.jpg"), Path("b/X.png"), Path("x-2.jpg"), Path("c/x.jpg")]
-    names = [path.name for path in output_paths(inputs, tmp_path, ".png")]
-    assert names == ["x.png", "X-3.png", "x-2.png", "x-4.png"]
-    (tmp_path / "photo.png").touch()
-    os.link(tmp_path / "photo.png", tmp_path / "alias.png")
-    with pytest.raises(ValueError, match="also an input"):
-        protect_inputs([tmp_path / "alias.png"], [tmp_path / "photo.png"])
 
 
 @posix

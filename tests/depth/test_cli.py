@@ -16,12 +16,12 @@ def model(estimator, tmp_path):
 def test_train_then_eval_beside_the_baseline(cli, folder, tmp_path):
     model, picture = tmp_path / "model", tmp_path / "sheet.png"
     trained = cli("depth", "train", folder, "-o", model, "--filters", "0,L3E3,Cr", "--json").json
-    assert trained["pairs"] == 12
+    assert trained["images"] == 12
     assert lm.load(model).filters == (0, 1, 16)
     folders = folder / "images", folder / "depth"
     found = cli("depth", "eval", model, *folders, "--draw", picture, "--json").json
     assert found["model"]["rel"] < found["baseline"]["rel"]
-    assert Image.open(picture).width > 900
+    assert Image.open(picture).width > 1200
     assert "ignoring the image" in cli("depth", "eval", model, folder, "--crop", 5, 5, 70, 50).out
 
 

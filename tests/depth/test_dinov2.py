@@ -67,7 +67,7 @@ def test_it_trains_from_the_command_line_on_a_folder_of_weights(cli, folder, fre
         for kind in ("images", "depth"):
             (folder / kind / f"{number}.png").unlink()
     options = "--features", "dinov2", "--checkpoint", tmp_path, "-o", tmp_path / "depth"
-    assert cli("depth", "train", folder, *options, "--json").json["pairs"] == 4
+    assert cli("depth", "train", folder, *options, "--json").json["images"] == 4
     found = evaluate(lm.load(tmp_path / "depth"), fresh[0][:4], fresh[1][:4])
     assert found.model.rel < found.baseline.rel
 

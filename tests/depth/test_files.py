@@ -6,7 +6,7 @@ import trimesh
 from PIL import Image
 from scipy.io import savemat
 
-from lineament.datasets.depth_pairs import read_depth_pairs
+from lineament.datasets.depth_pairs import depth_pair_splits, read_depth_pairs
 from lineament.depth import draw_depth, point_cloud, read_depth, write_depth, write_point_cloud
 
 METRES = np.float32([[1.5, np.nan, 3], [0.25, 60, 7]])
@@ -98,7 +98,7 @@ def test_layouts_pair_up(tmp_path, image, depth):
     assert (pairs.images, pairs.depths.files) == ([tmp_path / image], [tmp_path / depth])
 
 
-def test_lonely_ambiguous_and_mixed_files_are_named(tmp_path):
+def test_lonely_and_ambiguous_files_are_named(tmp_path):
     touch(tmp_path, "a/1.png", "a/2.png", "b/1.png")
     with pytest.raises(ValueError, match="no names agree"):
         read_depth_pairs(tmp_path)
@@ -107,7 +107,23 @@ def test_lonely_ambiguous_and_mixed_files_are_named(tmp_path):
     touch(tmp_path, "b/2.png", "b/2.npy")
     with pytest.raises(ValueError, match="same partner"):
         read_depth_pairs(tmp_path / "a", tmp_path / "b")
-    touch(tmp_path, "train/1.png", "test/1.png")
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "train/images/1.jpg train/depth/1.png test/images/1.jpg test/depth/1.png",
+        "images/train/1.jpg depth/train/1.png images/Test/1.jpg depth/Test/1.png",
+        "Train400Img/img-a.jpg Train400Depth/depth-a.mat Test134/img-b.jpg Gridlaserdata/b.mat",
+    ],
+)
+def test_splits_are_never_mixed_unasked(tmp_path, names):
+    touch(tmp_path, *names.split())
+    paths = [tmp_path / name for name in names.split()]
+    assert depth_pair_splits(tmp_path) == {"train", "test"}
+    assert read_depth_pairs(tmp_path, split="train").files == paths[:2]
+    assert read_depth_pairs(tmp_path, split="test").files == paths[2:]
+    assert len(read_depth_pairs(tmp_path, split="all")) == 2
     with pytest.raises(ValueError, match="several splits"):
         read_depth_pairs(tmp_path)
 

@@ -75,7 +75,7 @@ def test_run_draws_each_image_of_a_folder_and_names_a_broken_one(
         "--json",
     )
     expected = rigid.detect(coco_folder / "0.png").to_records()
-    assert [row["detections"] for row in outcome.json] == [expected] * 2
+    assert [row["detections"] for row in outcome.json["images"]] == [expected] * 2
     assert "broken.jpg" in outcome.err
     assert len(list((tmp_path / "out").iterdir())) == 4
     assert len(json.loads((tmp_path / "r.json").read_text())) == 2 * len(expected)
@@ -91,7 +91,7 @@ def test_run_reads_a_video(cli, model, training, tmp_path):
         video.mux(stream.encode())
     rows = cli(
         "detect", "run", model, tmp_path / "clip.mp4", "--draw", tmp_path / "out", "--json"
-    ).json
+    ).json["images"]
     assert [row["frame"] for row in rows] == [0, 1, 2]
     assert sorted(found["class"] for found in rows[1]["detections"]) == sorted(training.labels[1])
     assert len(list((tmp_path / "out" / "clip").iterdir())) == 3
@@ -101,7 +101,9 @@ def test_a_picture_serves_as_the_model(cli, coco_folder, training, tmp_path):
     Image.fromarray(training.images[0]).crop(tuple(training.boxes[0][0])).save(
         tmp_path / "sign.png"
     )
-    (row,) = cli("detect", "run", tmp_path / "sign.png", coco_folder / "0.png", "--json").json
+    (row,) = cli("detect", "run", tmp_path / "sign.png", coco_folder / "0.png", "--json").json[
+        "images"
+    ]
     assert row["detections"][0]["class"] == "sign"
     np.testing.assert_allclose(row["detections"][0]["xyxy"], training.boxes[0][0], atol=8)
 

@@ -20,12 +20,12 @@ def test_find_reports_draws_and_writes(cli, folder):
     answer = cli(
         "match", "find", "plate.png", "frames", "--draw", "seen", "-o", "a.json", "--json"
     ).json
-    assert [round(image["matches"][0]["angle"]) for image in answer] == [8, 9, 10]
+    assert [round(image["matches"][0]["angle"]) for image in answer["images"]] == [8, 9, 10]
     assert json.loads((folder / "a.json").read_text()) == answer
-    assert sorted(path.name for path in (folder / "seen").iterdir()) == ["10.png", "8.png", "9.png"]
-    assert "1 found" in cli("match", "find", "plate.png", "frames/8.png", "--draw", "one.jpg").out
+    assert sorted(path.name for path in (folder / "seen").iterdir()) == ["10.jpg", "8.jpg", "9.jpg"]
+    assert "Found 1 " in cli("match", "find", "plate.png", "frames/8.png", "--draw", "one.jpg").out
     assert Image.open("one.jpg").size == (320, 240)
-    assert "0 found" in cli("match", "find", "plate.png", "frames", "--angle", -90, -45).out
+    assert "Found 0 " in cli("match", "find", "plate.png", "frames", "--angle", -90, -45).out
 
 
 def test_a_saved_model_is_a_template(cli, folder):
@@ -65,7 +65,7 @@ def test_track_takes_frames_or_a_video(cli, folder):
             "seen",
             "--json",
         ).json
-        assert [round(frame["match"]["angle"]) for frame in answer] == [0, 1, 2]
+        assert [round(frame["match"]["angle"]) for frame in answer["images"]] == [0, 1, 2]
     assert len(list((folder / "seen" / "clip").iterdir())) == 3
 
 
@@ -73,7 +73,7 @@ def test_track_takes_frames_or_a_video(cli, folder):
     ("arguments", "message"),
     [
         (("find", "plate.png", "frames/8.png", "--draw", "frames/8.png"), "also an input"),
-        (("find", "plate.png", "frames", "--draw", "frames"), "also an input"),
+        (("find", "plate.png", "frames", "-o", "frames/9.png"), "also an input"),
         (("find", "plate.png", "frames", "--draw", "one.png"), "a folder"),
         (("track", "plate.png", "frames", "-o", "plate.png"), "also an input"),
         (("find", "absent.png", "frames"), "absent.png"),

@@ -1,110 +1,127 @@
-"""`lineament classify`."""
+"""`lineament classify`: train, run and eval."""
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 import numpy as np
 
-from lineament._files import expand_folders
-from lineament._images import IMAGE_SUFFIXES
+from lineament import pictures
 from lineament._storage import load_as
 from lineament.classify import Classifier
-from lineament.cli.common import PATH, Report, protect_inputs, reports, table
+from lineament.cli.batch import Batch, Pixels, read_again
+from lineament.cli.options import (
+    PATH,
+    SCORING_SPLITS,
+    TRAINING_SPLITS,
+    Report,
+    choose_split,
+    clustered,
+    counted,
+    model_option,
+    reports,
+    split_option,
+    table,
+)
+from lineament.cli.outputs import PICTURE, protect_inputs
 from lineament.datasets.class_folders import class_folder_splits, read_class_folders
 
 _MOST_DRAWN = 48
+_TILE = 144
 
 
 @click.group()
 def classify() -> None:
-    """Name whole images. A folder holds one folder of images for each class."""
+    """Name whole images. DATA holds one folder of images for each class."""
 
 
 @classify.command()
-@click.argument("folder", type=PATH)
-@click.option("-o", "--output", type=PATH, default="classifier.safetensors", help="The model.")
-@click.option("--split", help="The part to train on.  [default: train, if there is one]")
-@click.option("--draw", type=PATH, help="A picture of the edges that speak for each class.")
+@click.argument("data", type=PATH)
+@model_option("classifier")
+@split_option(TRAINING_SPLITS)
+@click.option("--draw", type=PICTURE, help="A picture of the edges that speak for each class.")
 @reports
-def train(folder: Path, output: Path, split: str | None, draw: Path | None) -> Report:
-    """Train a classifier on FOLDER.
+def train(data: Path, output: Path, split: str | None, draw: Path | None) -> Report:
+    """Learn from DATA, which holds one folder of images for each class.
 
-    Example: lineament classify train pets -o pets.safetensors
+    \b
+    lineament classify train pets/ -o pets.safetensors
     """
-    images, labels = _read(folder, split, "train")
+    images, labels, split = _read(data, split, TRAINING_SPLITS)
     protect_inputs([output, draw], images)
     classifier = Classifier().fit(images, labels)
     classifier.save(output)
     if draw:
-        from lineament.pictures import save_picture
-
-        save_picture(classifier.draw(), draw)
+        pictures.save_picture(classifier.draw(), draw)
     counts = Counter(labels)
-    text = f"{table(['class', 'images'], counts.items())}\nsaved {output}"
-    return Report(text, {"model": output, "images": len(images), "classes": counts})
+    text = table(["class", "images"], counts.items())
+    text += f"\nTrained on {counted(len(images), 'image')} ({split})"
+    return Report(text, {"model": output, "split": split, "images": len(images), "classes": counts})
 
 
 @classify.command()
 @click.argument("model", type=PATH)
-@click.argument("inputs", type=PATH, nargs=-1, required=True)
-@click.option("--draw", type=PATH, help=f"A sheet of the first {_MOST_DRAWN} images, named.")
+@click.argument("images", type=PATH, nargs=-1, required=True)
+@click.option("--draw", type=PICTURE, help=f"A sheet of the first {_MOST_DRAWN} images, named.")
 @reports
-def run(model: Path, inputs: tuple[Path, ...], draw: Path | None) -> Report:
-    """Name each image in INPUTS, which are files or folders.
+@clustered
+def run(model: Path, images: Sequence[Path], draw: Path | None) -> Report:
+    """Name each of IMAGES, which may be folders or videos.
 
-    Example: lineament classify run pets.safetensors photo.jpg
+    The score is above 0 if the image is more like its class than like all the others.
+
+    \b
+    lineament classify run pets.safetensors photo.jpg
     """
-    classifier, images = load_as(model, Classifier), expand_folders(inputs, IMAGE_SUFFIXES)
-    protect_inputs([draw], [model, *images])
-    scores = classifier.decision_function(images)
-    labels = classifier.classes_[scores.argmax(1)].tolist()
+    classifier, batch = load_as(model, Classifier), Batch(images, reads=[model], writes=[draw])
+    answers = list(batch.map(partial(_name, classifier), "Naming"))
     if draw:
-        _draw_sheet(images, [str(label) for label in labels], draw)
-    header = ["image", "label", "score"]
-    rows = list(zip(images, labels, scores.max(1).tolist(), strict=True))
-    return Report(table(header, rows), [dict(zip(header, row, strict=True)) for row in rows])
+        shown = answers[:_MOST_DRAWN]
+        tiles = [pictures.thumbnail(image, _TILE) for image in read_again(i for i, _ in shown)]
+        captions = [str(answer["label"]) for _, answer in shown]
+        pictures.save_picture(pictures.montage(tiles, captions), draw)
+    summary = f"Named {counted(len(answers), 'image')}"
+    return batch.report(answers, ["label", "score"], lambda a: [list(a.values())], summary)
+
+
+def _name(classifier: Classifier, pixels: Pixels) -> dict[str, Any]:
+    (scores,) = classifier.decision_function([pixels])
+    return {"label": classifier.classes_[scores.argmax()], "score": float(scores.max())}
 
 
 @classify.command("eval")
 @click.argument("model", type=PATH)
-@click.argument("folder", type=PATH)
-@click.option("--split", help="The part to score.  [default: test or val, if there is one]")
-@click.option("--draw", type=PATH, help="A sheet of the most confident mistakes.")
+@click.argument("data", type=PATH)
+@split_option(SCORING_SPLITS)
+@click.option("--draw", type=PICTURE, help="A sheet of the most confident mistakes.")
 @reports
-def evaluate(model: Path, folder: Path, split: str | None, draw: Path | None) -> Report:
-    """Score MODEL on the labelled images in FOLDER.
+def evaluate(model: Path, data: Path, split: str | None, draw: Path | None) -> Report:
+    """Score MODEL on the labelled images in DATA.
 
-    Example: lineament classify eval pets.safetensors pets --draw mistakes.png
+    \b
+    lineament classify eval pets.safetensors pets/ --draw mistakes.png
     """
     classifier = load_as(model, Classifier)
-    images, labels = _read(folder, split, "test", "val")
+    images, labels, split = _read(data, split, SCORING_SPLITS)
     protect_inputs([draw], [model, *images])
     scores, truth = classifier.decision_function(images), np.array(labels)
     predicted = classifier.classes_.astype(str)[scores.argmax(1)]
     right = predicted == truth
     if draw:
-        wrong = [index for index in np.argsort(-scores.max(1)) if not right[index]]
+        wrong = [index for index in np.argsort(-scores.max(1)) if not right[index]][:_MOST_DRAWN]
+        tiles = [pictures.thumbnail(images[index], _TILE) for index in wrong]
         captions = [f"{predicted[index]}, not {truth[index]}" for index in wrong]
-        _draw_sheet([images[index] for index in wrong], captions, draw)
+        pictures.save_picture(pictures.montage(tiles, captions), draw)
     recall = {name: float(right[truth == name].mean()) for name in dict.fromkeys(labels)}
     text = table(["class", "recall"], recall.items())
-    text += f"\naccuracy {right.mean():.3f} on {len(right)} images"
-    return Report(text, {"accuracy": right.mean(), "images": len(right), "recall": recall})
+    text += f"\nAccuracy {right.mean():.3f} on {counted(len(right), 'image')} ({split})"
+    facts = {"split": split, "images": len(right), "accuracy": right.mean(), "recall": recall}
+    return Report(text, facts)
 
 
-def _read(folder: Path, split: str | None, *usual: str) -> tuple[list[Path], list[str]]:
-    known = class_folder_splits(folder)
-    return read_class_folders(
-        folder, split or next((name for name in usual if name in known), None)
-    )
-
-
-def _draw_sheet(images: Sequence[Path], captions: Sequence[str], path: Path) -> None:
-    from PIL import ImageOps
-
-    from lineament.pictures import montage, save_picture, to_picture
-
-    tiles = [ImageOps.contain(to_picture(image), (144, 144)) for image in images[:_MOST_DRAWN]]
-    save_picture(montage(tiles, captions), path)
+def _read(data: Path, split: str | None, usual: Sequence[str]) -> tuple[list[Path], list[str], str]:
+    split = split or choose_split(usual, class_folder_splits(data))
+    return *read_class_folders(data, None if split == "all" else split), split

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from lineament.cli.common import PATH, Report, reports
+from lineament.cli.options import PATH, Report, reports
+from lineament.cli.outputs import require_writable
 from lineament.demo import as_page, run_all
 
 _PAGE = "index.html"
@@ -16,9 +17,9 @@ _PAGE = "index.html"
 def demo(folder: Path) -> Report:
     """Train and run all four jobs on generated data, and write a page of pictures in FOLDER."""
     page = folder / _PAGE
+    require_writable(page)
     if page.exists() and b"<title>Lineament demo</title>" not in page.read_bytes():
         raise ValueError(f"{page} exists and is not an earlier demo: give another folder")
-    folder.mkdir(parents=True, exist_ok=True)
     sections = run_all()
     as_page(sections).save(page)
     lines = [
@@ -28,4 +29,4 @@ def demo(folder: Path) -> Report:
     data = {
         job: {**section.scores, "seconds": seconds} for job, (section, seconds) in sections.items()
     }
-    return Report("\n".join([*lines, f"pictures: {page}"]), {**data, "page": page})
+    return Report("\n".join([*lines, f"Wrote {page}"]), {**data, "page": page})

@@ -1,64 +1,51 @@
-"""`lineament match`: find a shape in pictures, or follow it through frames."""
+"""`lineament match`: find, track and model."""
 
-import functools
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
-from lineament._batch import map_items
+from lineament import pictures
+from lineament._batch import map_here
 from lineament._files import write_json
-from lineament._frames import VIDEO_SUFFIXES, Frame, find_inputs, read_frames
-from lineament._images import IMAGE_SUFFIXES, as_pixels
-from lineament._progress import track as with_progress
+from lineament._images import IMAGE_SUFFIXES
+from lineament._progress import show_progress
 from lineament._storage import load_as
-from lineament.cli.common import (
-    PATH,
-    Report,
-    clustered,
-    output_paths,
-    protect_inputs,
-    reports,
-    table,
-)
+from lineament.cli.batch import DRAWN_AS, Batch, Item, Pixels
+from lineament.cli.options import BOX, PATH, Report, clustered, counted, reports, together
+from lineament.cli.outputs import FILE, PICTURE, PICTURES, Destination, protect_inputs
 from lineament.matching import Match, Matches, ShapeModel, Tracker, find_shapes
 from lineament.matching.drawings import DRAWING_SUFFIXES
 from lineament.matching.search import ANY_ANGLE, METHODS, USUAL_SCALES
 
 Box = tuple[float, float, float, float]
-Command = Callable[..., Any]
 
-_BOX = {"type": float, "nargs": 4, "metavar": "X1 Y1 X2 Y2"}
-_SPAN = {"type": float, "nargs": 2, "metavar": "MIN MAX"}
-_COLUMNS = ("image", "model", "score", "x", "y", "angle", "scale", "coverage", "error", "lost")
+_SPAN: dict[str, Any] = {"type": float, "nargs": 2, "metavar": "MIN MAX"}
+_COLUMNS = ("model", "score", "x", "y", "angle", "scale", "coverage", "error", "lost")
+_LEGEND = """x and y are the shape's centre, coverage is the share of its outline that was
+    found, error is that part's distance from the image's edges in pixels, and lost counts its
+    missing segments."""
 
-
-def _options(*declared: tuple[list[str], str, dict[str, Any]]) -> Callable[[Command], Command]:
-    def add(command: Command) -> Command:
-        for names, text, settings in reversed(declared):
-            command = click.option(*names, help=text, **settings)(command)
-        return command
-
-    return add
-
-
-_template_options = _options(
-    (["--mask"], "A picture that is white on the shape. It may be a little wide.", {"type": PATH}),
-    (["--box"], "The part of the template that holds the shape.", _BOX),
-    (["--width"], "For a drawing, the shape's width in pixels at scale 1.", {"type": float}),
-)
-_search_options = _options(
-    (["--angle"], "Degrees anticlockwise to search.", {**_SPAN, "default": ANY_ANGLE}),
-    (["--scale"], "Sizes to search, relative to the template.", {**_SPAN, "default": USUAL_SCALES}),
-    (["--min-score"], "From 0 to 1.  [default: chosen from the shape]", {"type": float}),
-    (
-        ["--draw"],
-        "Draw found edges green and lost ones red: a picture, or a folder.",
-        {"type": PATH},
+_template_options = together(
+    click.option(
+        "--mask", type=PATH, help="A picture that is white on the shape, or a little wider."
     ),
-    (["-o", "--output"], "Write the answer to this JSON file.", {"type": PATH}),
+    click.option("--box", type=float, **BOX, help="The part of the template that holds the shape."),
+    click.option("--width", type=float, help="For a drawing, its width in pixels at scale 1."),
+)
+_search_options = together(
+    click.option("--angle", **_SPAN, default=ANY_ANGLE, help="Degrees anticlockwise to search."),
+    click.option("--scale", **_SPAN, default=USUAL_SCALES, help="Sizes, relative to the template."),
+    click.option("--min-score", type=float, help="From 0 to 1.  [default: chosen from the shape]"),
+    click.option("-o", "--output", type=FILE, help="The answer, as JSON."),
+    click.option(
+        "--draw",
+        type=PICTURES,
+        help="Found edges green, lost ones red: a picture, or a folder for many.",
+    ),
 )
 
 
@@ -70,7 +57,7 @@ def match() -> None:
     """
 
 
-@match.command()
+@match.command(epilog=_LEGEND)
 @click.argument("template", type=PATH)
 @click.argument("images", nargs=-1, required=True, type=PATH)
 @_template_options
@@ -78,7 +65,7 @@ def match() -> None:
 @click.option("--also", multiple=True, type=PATH, help="Another template for the same pass.")
 @click.option("--method", type=click.Choice(METHODS), default="edges", help="arg is the paper's.")
 @click.option("--mirror", is_flag=True, help="Find mirror images too.")
-@_options((["--roi"], "Look only at this part of each image.", _BOX))
+@click.option("--roi", type=float, **BOX, help="Look only at this part of each image.")
 @click.option("--max-matches", type=int, help="Report only this many of the best in each image.")
 @click.option("--time-limit", type=float, help="Seconds to spend on each image.")
 @reports
@@ -90,29 +77,41 @@ def find(
     box: Box | None,
     width: float | None,
     also: Sequence[Path],
-    draw: Path | None,
+    draw: Destination | None,
     output: Path | None,
     **search: Any,
 ) -> Report:
-    """Find every instance of TEMPLATE in IMAGES, which may be folders or videos.
+    """Find every instance of TEMPLATE in IMAGES.
+
+    TEMPLATE is a picture, an SVG or DXF drawing, or a saved model. IMAGES may be folders or videos.
 
     \b
-    Example: lineament match find clip.png tray.jpg --draw found.png
+    lineament match find clip.png tray.jpg --draw found.png
     """
-    paths = find_inputs(images)
-    pictures = _Pictures(draw, paths, [template, mask, *also], output)
+    batch = Batch(images, [(draw, DRAWN_AS)], [template, mask, *also], [output])
     models = [_read_model(template, mask, box, width), *map(_read_model, also)]
-    work = functools.partial(_find_in_frame, models, search, pictures, Path.cwd())
-    answers = list(map_items(work, read_frames(paths), "Searching"))
-    for answer in answers:
+    answers = list(batch.map(partial(_find, models, search), "Searching"))
+    for item, answer in answers:
         if answer["timed_out"]:
-            warnings.warn(f"time ran out on {answer['image']}: raise --time-limit", stacklevel=1)
-    rows = [_row(a["image"], m) for a in answers for m in a["matches"] or [None]]
-    count = sum(len(answer["matches"]) for answer in answers)
-    return _report(rows, f"{count} found", answers, output)
+            warnings.warn(f"time ran out on {item.name}: raise --time-limit", stacklevel=1)
+    count = sum(len(answer["matches"]) for _, answer in answers)
+    summary = f"Found {count:,} in {counted(len(answers), 'image')}"
+    report = batch.report(answers, _COLUMNS, lambda a: map(_row, a["matches"]), summary)
+    if output:
+        write_json(output, report.data)
+    return report
 
 
-@match.command()
+def _find(
+    models: list[ShapeModel], search: dict[str, Any], pixels: Pixels, picture: Path | None
+) -> dict[str, Any]:
+    matches = find_shapes(models, pixels, **search)
+    if picture:
+        pictures.save_picture(matches.draw(pixels), picture)
+    return {"matches": [found.to_dict() for found in matches], "timed_out": matches.timed_out}
+
+
+@match.command(epilog=_LEGEND)
 @click.argument("template", type=PATH)
 @click.argument("frames", nargs=-1, required=True, type=PATH)
 @_template_options
@@ -124,60 +123,62 @@ def track(
     mask: Path | None,
     box: Box | None,
     width: float | None,
-    draw: Path | None,
+    draw: Destination | None,
     output: Path | None,
     **search: Any,
 ) -> Report:
-    """Follow TEMPLATE through FRAMES: a video, a folder or several pictures.
+    """Follow TEMPLATE through FRAMES.
 
-    A target that is lost is searched for in each later frame until it returns.
+    FRAMES are a video, a folder or several pictures. A target that is lost is searched for in each
+    later frame until it returns.
 
     \b
-    Example: lineament match track frames/0001.jpg frames --box 69 50 176 137 --draw tracked
+    lineament match track frames/1.jpg frames/ --box 69 50 176 137 --draw seen/
     """
-    paths = find_inputs(frames)
-    pictures = _Pictures(draw, paths, [template, mask], output)
+    batch = Batch(frames, [(draw, DRAWN_AS)], [template, mask], [output])
     start = None if box is None else ((box[0] + box[2]) / 2, (box[1] + box[3]) / 2)
     tracker = Tracker(_read_model(template, mask, box, width), start=start, **search)
-    answers: list[dict[str, Any]] = []
-    for frame in with_progress(read_frames(paths), "Tracking"):
-        pixels = as_pixels(frame.image)
-        found = tracker.update(pixels)
-        pictures.save(frame, pixels, [found] if found else [])
-        answers.append({"image": frame.name, "match": found and found.to_dict()})
-    rows = [_row(answer["image"], answer["match"]) for answer in answers]
-    count = sum(answer["match"] is not None for answer in answers)
-    return _report(rows, f"found in {count} of {len(answers)} frames", answers, output)
+    # Only the tracking must keep to one frame at a time. Other threads read ahead and draw behind.
+    decoded = batch.map(lambda pixels, _: pixels, "Tracking")
+    tracked = ((item, pixels, tracker.update(pixels)) for item, pixels in decoded)
+    with show_progress(False):
+        drawn = map_here(_draw_tracked, tracked, "Drawing")
+    answers = list(drawn)
+    count = sum(answer["match"] is not None for _, answer in answers)
+    summary = f"Found in {count:,} of {counted(len(answers), 'frame')}"
+    report = batch.report(answers, _COLUMNS, lambda a: [_row(a["match"])], summary)
+    if output:
+        write_json(output, report.data)
+    return report
+
+
+def _draw_tracked(step: tuple[Item, Pixels, Match | None]) -> tuple[Item, dict[str, Any]]:
+    item, pixels, found = step
+    if picture := item.targets[0]:
+        pictures.save_picture(Matches([found] if found else []).draw(pixels), picture)
+    return item, {"match": found and found.to_dict()}
 
 
 @match.command("model")
 @click.argument("template", type=PATH)
 @_template_options
-@click.option("-o", "--output", type=PATH, help="Save the model to this file.")
-@click.option("--draw", type=PATH, help="Draw the edges that it looks for in this picture.")
+@click.option("-o", "--output", type=FILE, help="The model to write.")
+@click.option("--draw", type=PICTURE, help="A picture of the edges that it looks for.")
 @reports
-def make_model(
-    template: Path,
-    mask: Path | None,
-    box: Box | None,
-    width: float | None,
-    output: Path | None,
-    draw: Path | None,
-) -> Report:
-    """Show which edges of TEMPLATE are looked for, and save it as a model.
+def make_model(template: Path, output: Path | None, draw: Path | None, **cut: Any) -> Report:
+    """Show which edges of TEMPLATE count, and save it as a model.
 
     \b
-    Example: lineament match model cup.jpg --mask mask.png --draw edges.png -o cup.safetensors
+    lineament match model cup.jpg --mask mask.png --draw edges.png -o cup.safetensors
     """
-    from lineament.pictures import save_picture
-
-    protect_inputs([output, draw], [template, mask])
-    model = _read_model(template, mask, box, width)
-    if draw:
-        save_picture(model.draw(), draw)
+    protect_inputs([output, draw], [template, cut["mask"]])
+    model = _read_model(template, **cut)
     if output:
         model.save(output)
-    return Report(repr(model), {"name": model.name, "box": model.box, "segments": model.segments})
+    if draw:
+        pictures.save_picture(model.draw(), draw)
+    facts = {"model": output, "name": model.name, "box": model.box, "segments": model.segments}
+    return Report(repr(model), facts)
 
 
 def _read_model(
@@ -195,53 +196,9 @@ def _read_model(
     return load_as(path, ShapeModel)
 
 
-class _Pictures:
-    """Where --draw puts each frame: in the one file that it names, or in its folder."""
-
-    def __init__(
-        self, draw: Path | None, paths: list[Path], others: list[Path | None], output: Path | None
-    ) -> None:
-        has_video = any(path.suffix.lower() in VIDEO_SUFFIXES for path in paths)
-        if draw is None:
-            targets = []
-        elif draw.suffix.lower() not in IMAGE_SUFFIXES:
-            targets = output_paths(paths, draw, ".png")
-        elif len(paths) == 1 and not has_video:
-            targets = [draw]
-        else:
-            raise ValueError(f"{draw} can hold only one picture: give --draw a folder")
-        protect_inputs([*targets, output], [*paths, *others])
-        self._targets = {path: t.absolute() for path, t in zip(paths, targets, strict=False)}
-
-    def save(self, frame: Frame, pixels: Any, matches: Sequence[Match]) -> None:
-        if target := self._targets.get(frame.path):
-            from lineament.pictures import save_picture
-
-            if frame.number is not None:
-                target = target.with_suffix("") / f"{frame.number:06d}.png"
-            save_picture(Matches(matches).draw(pixels), target)
-
-
-def _find_in_frame(
-    models: list[ShapeModel], search: dict[str, Any], pictures: _Pictures, home: Path, frame: Frame
-) -> dict[str, Any]:
-    # A cluster's workers have their own working folder.
-    pixels = as_pixels(home / frame.path if frame.number is None else frame.image)
-    matches = find_shapes(models, pixels, **search)
-    pictures.save(frame, pixels, matches)
-    found = [match.to_dict() for match in matches]
-    return {"image": frame.name, "matches": found, "timed_out": matches.timed_out}
-
-
-def _row(image: str, found: dict[str, Any] | None) -> list[object]:
+def _row(found: dict[str, Any] | None) -> list[object]:
     if found is None:
-        return [image, *["-"] * (len(_COLUMNS) - 1)]
+        return ["-"] * len(_COLUMNS)
     name = found["model"] + " (mirrored)" * found["mirrored"]
     measures = [found[key] for key in ("angle", "scale", "coverage", "error")]
-    return [image, name, found["score"], *found["centre"], *measures, len(found["missing"])]
-
-
-def _report(rows: list[list[object]], summary: str, answers: object, output: Path | None) -> Report:
-    if output:
-        write_json(output, answers)
-    return Report(f"{table(_COLUMNS, rows)}\n{summary}", answers)
+    return [name, found["score"], *found["centre"], *measures, len(found["missing"])]

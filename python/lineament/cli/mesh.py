@@ -1,4 +1,4 @@
-"""`lineament mesh`."""
+"""`lineament mesh`: index, query, duplicates, align and eval."""
 
 import os
 from dataclasses import asdict
@@ -6,11 +6,12 @@ from pathlib import Path
 
 import click
 
-from lineament._checks import import_extra
+from lineament import pictures
 from lineament._files import expand_folders, write_json
 from lineament._meshes import MESH_SUFFIXES
 from lineament._storage import load_as
-from lineament.cli.common import PATH, Report, clustered, protect_inputs, reports, table
+from lineament.cli.options import PATH, Report, clustered, counted, reports, table
+from lineament.cli.outputs import CHART, FILE, PAGE_OR_PICTURE, PICTURE, protect_inputs
 from lineament.datasets.meshes import label_meshes, read_mesh_classes
 from lineament.mesh import MeshIndex, align, find_duplicates, retrieval_scores
 from lineament.mesh.methods import METHODS
@@ -25,7 +26,9 @@ def mesh() -> None:
 
 @mesh.command("index")
 @click.argument("sources", nargs=-1, type=PATH)
-@click.option("-o", "--output", type=PATH, required=True, help="The index to write or update.")
+@click.option(
+    "-o", "--output", type=FILE, default="meshes.index", help="The index to write or update."
+)
 @click.option("--method", type=METHOD, help="The lle ones are the paper's.  [default: views]")
 @click.option("--cla", type=PATH, help="Index only the models that this .cla file lists.")
 @click.option("--add", is_flag=True, help="Keep the meshes that the index already has.")
@@ -68,14 +71,13 @@ def index_command(
         earlier = _index_if_any(output)
         index = MeshIndex.build(paths, method or "views", checkpoint=checkpoint, reuse=earlier)
     checkpoint.replace(output.resolve())
-    text = f"{output} holds {len(index):,} meshes; {len(index.skipped)} skipped"
+    text = f"The index holds {counted(len(index), 'mesh')}"
+    text += f"; skipped {counted(len(index.skipped), 'file')}" if index.skipped else ""
     data = {"index": output, "method": index.method, "meshes": len(index), "skipped": index.skipped}
     return Report(text, data)
 
 
 def _index_if_any(path: Path) -> MeshIndex | None:
-    if path.is_dir():
-        raise ValueError(f"{path} is a folder: give the name of a file to write")
     try:
         return load_as(path, MeshIndex)
     except (FileNotFoundError, ValueError):
@@ -87,7 +89,7 @@ def _index_if_any(path: Path) -> MeshIndex | None:
 @click.argument("query", metavar="MESH", type=PATH)
 @click.option("-k", "count", default=10, type=click.IntRange(1), help="How many hits.")
 @click.option("--rerank/--no-rerank", default=True, help="Favour hits that share its neighbours.")
-@click.option("--draw", type=PATH, help="Draw the hits: a page (.html) or a picture (.png).")
+@click.option("--draw", type=PAGE_OR_PICTURE, help="The hits: an .html page or a picture.")
 @reports
 def query_command(
     index_file: Path, query: Path, count: int, rerank: bool, draw: Path | None
@@ -99,10 +101,10 @@ def query_command(
     \b
     lineament mesh query parts.index bracket.stl --draw hits.html
     """
-    protect_inputs([draw], [index_file, query])
     index = load_as(index_file, MeshIndex)
+    protect_inputs([draw], [index_file, query])
     hits = index.query(query, count, rerank=rerank)
-    if draw is not None:
+    if draw:
         from lineament.mesh.pictures import hit_tiles, paper_figures, save_tiles
 
         figures = [] if index.method == "views" else paper_figures(query, hits)
@@ -116,11 +118,13 @@ def query_command(
 @mesh.command("duplicates")
 @click.argument("sources", nargs=-1, required=True, type=PATH)
 @click.option("--tolerance", default=0.01, help="How far surfaces may differ, as a share of size.")
-@click.option("--draw", type=PATH, help="Draw the groups: a page (.html) or a picture (.png).")
+@click.option("--draw", type=PAGE_OR_PICTURE, help="The groups: an .html page or a picture.")
 @reports
 @clustered
 def duplicates_command(sources: tuple[Path, ...], tolerance: float, draw: Path | None) -> Report:
-    """Group the same shapes in SOURCES (files, folders or one index), and mark mirror images.
+    """Group the same shapes in SOURCES, and mark mirror images.
+
+    SOURCES are files and folders, or one index.
 
     \b
     lineament mesh duplicates parts/ --draw groups.html
@@ -129,7 +133,7 @@ def duplicates_command(sources: tuple[Path, ...], tolerance: float, draw: Path |
     paths = index.paths if index is not None else expand_folders(sources, MESH_SUFFIXES)
     protect_inputs([draw], [*sources, *paths])
     groups = find_duplicates(paths if index is None else index, tolerance)
-    if draw is not None:
+    if draw:
         from lineament.mesh.pictures import group_tiles, save_tiles
 
         files = dict(zip(map(str, paths) if index is None else index.names, paths, strict=True))
@@ -139,7 +143,7 @@ def duplicates_command(sources: tuple[Path, ...], tolerance: float, draw: Path |
         for number, group in enumerate(groups, 1)
         for one in group
     ]
-    text = table(["group", "mesh", "scale", "deviation", ""], rows) if rows else "no duplicates"
+    text = table(["group", "mesh", "scale", "deviation", ""], rows) if rows else "No duplicates"
     return Report(text, {"groups": [list(map(asdict, group)) for group in groups]})
 
 
@@ -155,8 +159,8 @@ def _given_index(source: Path) -> MeshIndex | None:
     "--scale/--no-scale", default=None, help="Resize SOURCE.  [default: if it fits better]"
 )
 @click.option("--mirror", is_flag=True, help="Allow a reflection.")
-@click.option("-o", "--output", type=PATH, help="Write the answer as JSON.")
-@click.option("--draw", type=PATH, help="Draw both, before and after (.png).")
+@click.option("-o", "--output", type=FILE, help="The answer, as JSON.")
+@click.option("--draw", type=PICTURE, help="A picture of both, before and after.")
 @reports
 def align_command(
     source: Path,
@@ -166,7 +170,9 @@ def align_command(
     output: Path | None,
     draw: Path | None,
 ) -> Report:
-    """Find the transform that lays SOURCE on TARGET, from any pose. Either may be a point cloud.
+    """Find the transform that lays SOURCE on TARGET.
+
+    They may start in any pose, and either may be a point cloud.
 
     \b
     lineament mesh align scan.ply part.stl --draw aligned.png
@@ -174,16 +180,15 @@ def align_command(
     protect_inputs([output, draw], [source, target])
     found = align(source, target, scale=scale, mirror=mirror)
     data = asdict(found) | {"scale": found.scale, "mirrored": found.mirrored}
-    if output is not None:
+    if output:
         write_json(output, data)
-    if draw is not None:
+    if draw:
         from lineament.mesh.pictures import draw_alignment
-        from lineament.pictures import save_picture
 
-        save_picture(draw_alignment(source, target, found), draw)
+        pictures.save_picture(draw_alignment(source, target, found), draw)
     matrix = [" ".join(f"{value:17.10g}" for value in row) for row in found.T_target_source]
     summary = (
-        f"residual {found.rmse:.4g} (RMS), overlap {found.overlap:.0%}, scale {found.scale:.6g}"
+        f"Residual {found.rmse:.4g} (RMS), overlap {found.overlap:.0%}, scale {found.scale:.6g}"
     )
     return Report(
         "\n".join(["T_target_source", *matrix, summary + ", mirrored" * found.mirrored]), data
@@ -198,7 +203,7 @@ def align_command(
     "--method", "methods", type=METHOD, multiple=True, help="Repeat it to compare several."
 )
 @click.option("--rerank/--no-rerank", default=True, help="Favour hits that share neighbours.")
-@click.option("--draw", type=PATH, help="Plot precision against recall (.png; the plot extra).")
+@click.option("--draw", type=CHART, help="A chart of precision against recall.")
 @reports
 @clustered
 def eval_command(
@@ -209,13 +214,13 @@ def eval_command(
     rerank: bool,
     draw: Path | None,
 ) -> Report:
-    """Score retrieval in SOURCE, a folder or an index, by a .cla file or else by class folders.
+    """Score retrieval in SOURCE, a folder or an index.
 
-    The measures, in percent: nearest neighbour, first and second tier, E-measure and discounted
-    cumulative gain.
+    The classes come from a .cla file, or else from one folder for each. The measures, in percent:
+    nearest neighbour, first and second tier, E-measure and discounted cumulative gain.
 
     \b
-    lineament mesh eval meshes/ test.cla --method lle-icp --method lle-fft --draw curves.png
+    lineament mesh eval meshes/ test.cla --method lle-icp --method lle-fft
     """
     given, cla = _given_index(source), cla or classes
     if given is None:
@@ -226,19 +231,16 @@ def eval_command(
             raise ValueError(f"{source} holds no mesh from a file: give a folder of meshes")
         meshes = label_meshes(paths, cla, Path(os.path.commonpath(paths)))
     protect_inputs([draw], [source, cla, *meshes.paths])
-    if draw is not None:
-        import_extra("matplotlib", "plot")
     label_of = dict(zip(map(str, meshes.paths), meshes.labels, strict=True))
     scores = {}
     for method in methods or ["views" if given is None else given.method]:
         index = MeshIndex.build(meshes.paths, method, reuse=given)
         labels = [label_of[name] for name in index.names]
         scores[method] = retrieval_scores(index.distances(rerank=rerank), labels)
-    if draw is not None:
+    if draw:
         from lineament.mesh.pictures import plot_precision_recall
-        from lineament.pictures import save_picture
 
-        save_picture(plot_precision_recall(scores), draw)
+        pictures.save_picture(plot_precision_recall(scores), draw)
     rows = [
         (name, *(f"{100 * x:.1f}" for x in s.summary().values()), s.queries)
         for name, s in scores.items()

@@ -10,6 +10,9 @@ from typing import Any
 from lineament._files import PathLike, find_files
 from lineament._images import IMAGE_SUFFIXES
 from lineament.datasets.depth_maps import DEPTH_SUFFIXES, Floats, read_depth
+from lineament.datasets.splitting import require_split, split_of
+
+Key = tuple[str, ...]
 
 # Words that say what a file is, and so differ between an image's name and its map's.
 # They include the names of Make3D's and KITTI's folders.
@@ -49,12 +52,20 @@ class DepthPairs:
     def __len__(self) -> int:
         return len(self.images)
 
+    @property
+    def files(self) -> list[Path]:
+        """Every image and every map."""
+        return [*self.images, *self.depths.files]
+
     def __repr__(self) -> str:
         return f"DepthPairs({len(self)} pairs)"
 
 
 def read_depth_pairs(
-    folder: PathLike, depth_folder: "PathLike | None" = None, scale: float | None = None
+    folder: PathLike,
+    depth_folder: "PathLike | None" = None,
+    scale: float | None = None,
+    split: str | None = None,
 ) -> DepthPairs:
     """Pair the images below `folder` with their depth maps.
 
@@ -66,10 +77,11 @@ def read_depth_pairs(
         folder: Holds the images, and the maps too unless `depth_folder` is given.
         depth_folder: Holds the maps.
         scale: Stored steps in a metre, as in `lineament.depth.read_depth`.
+        split: "train", "val" or "test" for the images below a folder of that name, or "all".
+            Without it, a folder that holds training and other pairs is refused.
     """
     root = Path(folder).absolute()
     files = find_files(root, IMAGE_SUFFIXES | DEPTH_SUFFIXES)
-    _refuse_mixed_splits(root, files)
     if depth_folder is None:
         depth_root, maps = root, [path for path in files if _is_depth(path.relative_to(root))]
     else:
@@ -86,14 +98,21 @@ def read_depth_pairs(
             f"{folder} has {len(images)} images and {len(depths)} depth maps, and no names agree: "
             "lay them out as images/NAME.jpg and depth/NAME.png, or give both folders"
         )
-    if lonely := [(images | depths)[key][0] for key in images.keys() ^ depths.keys()]:
+    if lonely := [(images.get(key) or depths[key])[0] for key in images.keys() ^ depths.keys()]:
         text = f"skipped {len(lonely)} file(s) without a partner, such as {min(lonely)}"
         warnings.warn(text, stacklevel=2)
+    keys = _in_split({key: _split_of(images[key][0], root) for key in keys}, split, folder)
     for key in keys:
         for first, *others in (images[key], depths[key]):
             if others:
                 raise ValueError(f"{first} and {others[0]} claim the same partner: remove one")
     return DepthPairs([images[k][0] for k in keys], DepthMaps([depths[k][0] for k in keys], scale))
+
+
+def depth_pair_splits(folder: PathLike) -> set[str]:
+    """The splits that the images below `folder` are sorted into."""
+    images = {path.parent: path for path in find_files(folder, IMAGE_SUFFIXES)}.values()
+    return {split for image in images if (split := _split_of(image, Path(folder)))}
 
 
 def _is_depth(path: Path) -> bool:
@@ -108,8 +127,8 @@ def _is_depth(path: Path) -> bool:
     return path.suffix.lower() not in IMAGE_SUFFIXES
 
 
-def _by_key(paths: list[Path], root: Path) -> dict[tuple[str, ...], list[Path]]:
-    found: dict[tuple[str, ...], list[Path]] = {}
+def _by_key(paths: list[Path], root: Path) -> dict[Key, list[Path]]:
+    found: dict[Key, list[Path]] = {}
     for path in paths:
         parts = path.relative_to(root).with_suffix("").parts
         key = tuple(filter(None, (_ROLE.sub("", part).strip(" ._-") for part in parts)))
@@ -117,7 +136,17 @@ def _by_key(paths: list[Path], root: Path) -> dict[tuple[str, ...], list[Path]]:
     return found
 
 
-def _refuse_mixed_splits(root: Path, files: list[Path]) -> None:
-    folders = {path.relative_to(root).parts[0].lower() for path in files}
-    if "train" in folders and folders & {"test", "val", "valid", "validation"}:
-        raise ValueError(f"{root} holds several splits: give one of them, such as {root / 'train'}")
+def _split_of(image: Path, root: Path) -> str | None:
+    # Make3D's training images are in Train400Img.
+    return split_of(part.removesuffix("Img") for part in image.parent.relative_to(root).parts)
+
+
+def _in_split(splits: dict[Key, str | None], wanted: str | None, folder: PathLike) -> list[Key]:
+    present = set(filter(None, splits.values()))
+    if wanted is None and "train" in present and len(present) > 1:
+        names = ", ".join(sorted(present))
+        raise ValueError(f"{folder} holds several splits: choose from {names}, or all")
+    if wanted in (None, "all"):
+        return list(splits)
+    chosen = require_split(str(wanted), present, folder)
+    return [key for key, split in splits.items() if split == chosen]

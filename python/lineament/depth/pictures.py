@@ -1,5 +1,6 @@
 """Pictures of depth maps and of a search for filters."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,12 +9,15 @@ from numpy.typing import ArrayLike
 from lineament._checks import as_real
 from lineament._images import ImageLike
 from lineament.datasets.depth_maps import DepthLike, as_depth
+from lineament.depth.maps import mean_log_depth
 
 if TYPE_CHECKING:
     from PIL import Image
 
+    from lineament.depth.estimator import DepthEstimator
+
 _NARROWEST = 240
-_BAR, _FOOTER = 10, 30
+_TILE = 400
 
 
 def draw_depth(
@@ -35,19 +39,38 @@ def draw_depth(
     near, far = (np.log(as_real(limit, "each limit", 1e-45)) for limit in limits)
     zoom = -(-_NARROWEST // max(metres.shape))
     height, width = zoom * metres.shape[0], zoom * metres.shape[1]
+    lettering = max(12, width // 50)
+    bar_height = lettering * 5 // 6
     left, span = 0 if image is None else width, max(width, _NARROWEST)
-    sheet = Image.new("RGB", (left + span, height + _FOOTER), "white")
+    sheet = Image.new("RGB", (left + span, height + lettering * 5 // 2), "white")
     if image is not None:
         sheet.paste(to_picture(image).resize((width, height)))
     coloured = colourise(-np.log(metres), -far, -near)
     sheet.paste(coloured.resize((width, height), Image.Resampling.NEAREST), (left, 0))
-    bar = colourise(np.tile(np.linspace(1, 0, span), (_BAR, 1)), 0, 1)
+    bar = colourise(np.tile(np.linspace(1, 0, span), (bar_height, 1)), 0, 1)
     sheet.paste(bar, (left, height + 2))
     for share in np.linspace(0, 1, 5):
         text = f"{float(f'{np.exp(near + share * (far - near)):.3g}'):g} m"
-        x = max(left, left + share * span - 3.5 * len(text))
-        label(sheet, (x, height + _BAR + 3), text, (255, 255, 255))
+        x = max(left, left + share * span - 0.3 * lettering * len(text))
+        label(sheet, (x, height + bar_height + 3), text, (255, 255, 255), lettering)
     return sheet
+
+
+def draw_estimates(
+    estimator: "DepthEstimator", images: Iterable[ImageLike], depths: Iterable[DepthLike]
+) -> "Image.Image":
+    """A row for each pair: the image, its true depth and the estimate, on one scale."""
+    from lineament.pictures import montage, thumbnail
+
+    tiles = []
+    for image, truth in zip(images, depths, strict=True):
+        tile = thumbnail(image, _TILE)
+        grid = tile.height, tile.width
+        maps = (
+            np.exp(mean_log_depth(as_depth(m), grid)) for m in (truth, estimator.predict(image))
+        )
+        tiles += [tile, *(draw_depth(metres, limits=estimator.depth_range) for metres in maps)]
+    return montage(tiles, ["", "true", "estimated"] * (len(tiles) // 3), columns=3)
 
 
 def draw_convergence(history: ArrayLike, full_error: float) -> "Image.Image":

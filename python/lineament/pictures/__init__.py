@@ -1,29 +1,6 @@
 """What every job's pictures share. A picture is a Pillow image, which notebooks show as it is."""
 
-from lineament.pictures.canvas import (
-    BAD,
-    GOOD,
-    PALETTE,
-    colourise,
-    label,
-    montage,
-    save_picture,
-    to_picture,
-)
-from lineament.pictures.page import Page
-from lineament.pictures.plots import new_figure, plot_curves, render_figure
+import lazy_loader
 
-__all__ = [
-    "BAD",
-    "GOOD",
-    "PALETTE",
-    "Page",
-    "colourise",
-    "label",
-    "montage",
-    "new_figure",
-    "plot_curves",
-    "render_figure",
-    "save_picture",
-    "to_picture",
-]
+# The names are listed in __init__.pyi, so that a program that draws nothing does not load them.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

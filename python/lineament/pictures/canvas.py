@@ -25,6 +25,7 @@ PALETTE: tuple[Colour, ...] = (
     (0, 114, 178),
     BAD,
 )
+_CAPTION_SIZE = 11
 _DARK_TO_LIGHT = np.array(
     [(25, 15, 70), (50, 85, 150), (30, 155, 140), (130, 205, 80), (255, 240, 90)]
 )
@@ -34,6 +35,13 @@ def to_picture(image: ImageLike) -> Image.Image:
     """An RGB copy of any image, to draw on."""
     pixels = as_bytes(image)
     return Image.fromarray(pixels if pixels.shape[2] == 3 else pixels[:, :, 0]).convert("RGB")
+
+
+def thumbnail(image: ImageLike, side: int) -> Image.Image:
+    """An RGB copy, shrunk or enlarged until its longer side is `side`."""
+    picture = to_picture(image)
+    width, height = (max(1, round(side * n / max(*picture.size, 1))) for n in picture.size)
+    return picture.resize((width, height), reducing_gap=2)
 
 
 def colourise(values: ArrayLike, low: float, high: float) -> Image.Image:
@@ -67,28 +75,42 @@ def label(
 def montage(
     pictures: Sequence[Image.Image], captions: Sequence[str] = (), columns: int = 6
 ) -> Image.Image:
-    """The pictures in a grid on white, each over its caption."""
+    """The pictures in a grid on white, each over as much of its caption as fits."""
+    if not pictures:
+        pictures, captions = [Image.new("RGB", (90, 1), "white")], ["Nothing to show"]
     gap, footer = 6, 16 if captions else 0
     columns = max(1, min(columns, len(pictures)))
-    width = max((picture.width for picture in pictures), default=0) + gap
-    height = max((picture.height for picture in pictures), default=0) + footer + gap
+    width = max(picture.width for picture in pictures) + gap
+    height = max(picture.height for picture in pictures) + footer + gap
     rows = -(-len(pictures) // columns)
     sheet = Image.new("RGB", (columns * width + gap, rows * height + gap), "white")
     for index, picture in enumerate(pictures):
         x, y = gap + index % columns * width, gap + index // columns * height
         sheet.paste(picture, (x, y))
         if captions:
-            label(sheet, (x, y + picture.height + 1), captions[index], (255, 255, 255), 11)
+            text = _shortened(captions[index], width - gap)
+            label(sheet, (x, y + picture.height + 1), text, (255, 255, 255), _CAPTION_SIZE)
     return sheet
+
+
+def _shortened(caption: str, pixels: int) -> str:
+    """The caption without its middle, since both the start of a name and the end of a path tell."""
+    text, half = caption, min(len(caption) // 2, pixels // 4)
+    while half > 0 and _font(_CAPTION_SIZE).getlength(text) > pixels:
+        text, half = f"{caption[: half - 1]}...{caption[-half:]}", half - 1
+    return text
 
 
 def save_picture(picture: Image.Image, path: PathLike) -> None:
     """Write a picture atomically, in the format that the suffix names."""
-    kind = Image.registered_extensions().get(Path(path).suffix.lower())
+    suffix = Path(path).suffix.lower()
+    Image.preinit()  # the usual formats; importing all the others takes longer than most commands
+    kind = Image.EXTENSION.get(suffix) or Image.registered_extensions().get(suffix)
     if kind not in Image.SAVE:
         raise ValueError(
             f"cannot tell a picture format from the name {path}: end it in .png or .jpg"
         )
     with atomic_write(path) as file:
-        # zlib's default level takes three times as long for files a tenth smaller.
-        picture.save(file, kind, compress_level=1, quality=92)
+        # zlib's default level takes three times as long for files a tenth smaller, and JPEG's
+        # halved colour would wash thin lines out.
+        picture.save(file, kind, compress_level=1, quality=92, subsampling=0)

@@ -1,0 +1,13 @@
+from .canvas import BAD as BAD
+from .canvas import GOOD as GOOD
+from .canvas import PALETTE as PALETTE
+from .canvas import colourise as colourise
+from .canvas import label as label
+from .canvas import montage as montage
+from .canvas import save_picture as save_picture
+from .canvas import thumbnail as thumbnail
+from .canvas import to_picture as to_picture
+from .page import Page as Page
+from .plots import new_figure as new_figure
+from .plots import plot_curves as plot_curves
+from .plots import render_figure as render_figure
