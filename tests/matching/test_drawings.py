@@ -54,11 +54,44 @@ def test_what_an_svg_does_not_show_is_left_out(tmp_path):
     assert total_length(from_svg(tmp_path, body + '<rect width="30" height="20"/>')) == 100
 
 
-def test_an_svg_page_background_is_no_part_of_the_shape(tmp_path):
-    body = (
-        '<rect width="100%" height="100%" fill="white"/><rect x="5" y="5" width="30" height="20"/>'
-    )
-    assert total_length(from_svg(tmp_path, body, 'width="80" height="60"')) == 100
+PART = '<rect x="5" y="5" width="30" height="20" {}/>'
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "length"),
+    [
+        ('<rect width="100%" height="100%" fill="white"/>', "", 100),
+        ('<path d="M0 60H80V0H0z" style="fill:#fff"/>', "", 100),
+        ('<rect width="80" height="60" fill="#223"/>', 'fill="none" stroke="white"', 100),
+        ('<rect width="80" height="60"/>', 'fill="white"', 380),
+        ('<rect width="80" height="60" fill="none" stroke="red"/>', "", 380),
+        ('<path d="M0 60H80V0z"/>', 'fill="red"', 340),
+        ('<rect x="200" width="9" height="9"/><path/><polygon points=""/>', "", 100),
+    ],
+)
+def test_a_backdrop_is_left_out_but_not_a_plate_that_fills_the_page(
+    tmp_path, first, second, length
+):
+    model = from_svg(tmp_path, first + PART.format(second), 'width="80" height="60"')
+    assert total_length(model) == length
+
+
+@pytest.mark.parametrize("size", ['width="1em" height="1em"', 'width="auto"', 'height="100%"', ""])
+def test_an_icon_of_no_fixed_size_is_in_its_own_units(tmp_path, size):
+    model = from_svg(tmp_path, PART.format(""), f'{size} viewBox="0 0 40 30"')
+    assert (model.box - 0.5).tolist() == [5, 5, 35, 25]
+
+
+def test_a_sheared_circle_is_the_right_ellipse(tmp_path):
+    x, y = from_svg(tmp_path, '<circle r="10" transform="matrix(2 0 1 1 0 0)"/>').segments.T[:2]
+    assert np.hypot((x - y) / 2, y) == pytest.approx(10)
+
+
+def test_a_traced_outline_is_simplified_and_straight_sides_stay_exact(tmp_path):
+    points = " ".join(f"{np.cos(a)},{np.sin(a)}" for a in np.linspace(0, 6.28, 2000))
+    assert len(from_svg(tmp_path, f'<polygon points="{points}"/>').segments) < 70
+    rounded = from_svg(tmp_path, '<rect width="30" height="20" rx="5"/>').segments
+    assert [25, 20, 5, 20] in rounded.round(9).tolist()
 
 
 def test_a_filled_svg_path_is_closed_as_a_viewer_closes_it(tmp_path):
@@ -87,6 +120,37 @@ def test_a_dxf_is_upright_and_leaves_annotation_out(shapes, tmp_path):
     assert pose_error(match, shapes.pose(25)).outline < 0.1
 
 
+def test_a_block_shows_what_it_would_in_a_viewer(tmp_path):
+    document = ezdxf.new(setup=["linetypes"])
+    document.layers.add("Maße").freeze()
+    document.layers.add("axes", linetype="CENTER")
+    document.blocks.new("line").add_line((0, 0), (99, 0))
+    document.blocks.new("styled").add_line((0, 0), (98, 0), {"linetype": "BYBLOCK"})
+    part = document.blocks.new("part")
+    part.add_lwpolyline([(0, 0), (30, 0), (30, 40)], close=True)
+    part.add_linear_dim((0, 50), (0, 0), (30, 0)).render()
+    part.add_blockref("line", (0, 0), {"layer": "Maße"})
+    part.add_blockref("line", (0, 0), {"layer": "axes"})
+    part.add_blockref("styled", (0, 0), {"linetype": "DASHED"})
+    document.modelspace().add_blockref("part", (0, 0)).grid((1, 2), (1, 50))
+    document.saveas(tmp_path / "part.dxf")
+    assert total_length(lm.ShapeModel.from_drawing(tmp_path / "part.dxf")) == 240
+
+
+def test_a_dxf_as_exporters_save_it(tmp_path):
+    document, path = ezdxf.new("R12"), tmp_path / "부품 1.DXF"
+    document.layers.add("Maße").off()
+    document.modelspace().add_line((0, 0), (99, 0), {"layer": "Maße"})
+    document.modelspace().add_polyline2d([(0, 0), (30, 0), (30, 40)], close=True)
+    document.saveas(path, fmt="bin")
+    binary = path.read_bytes()
+    document.saveas(path)
+    text = path.read_bytes()
+    for content in binary, text, b"\xef\xbb\xbf" + text, text.replace(b"\n", b" \r\n"):
+        path.write_bytes(content)
+        assert total_length(lm.ShapeModel.from_drawing(path)) == 120
+
+
 NESTED = '<path id="n0" d="M0 0H5V5"/>' + "".join(
     f'<g id="n{n + 1}">' + f'<use href="#n{n}"/>' * 10 + "</g>" for n in range(9)
 )
@@ -102,9 +166,10 @@ NESTED = '<path id="n0" d="M0 0H5V5"/>' + "".join(
         ("a.svg", SVG.format("", '<g id="a"><use href="#a"/></g>'), "as SVG"),
         ("a.dxf", "not a drawing", "as DXF"),
         ("a.dxf", "0\nSECTION\n2\nENTITIES\n0\nLINE\n10\n", "as DXF"),
+        ("a.svg", SVG.format("", '<path d="M0 0H5M7 0H9" stroke="red"/>'), "no visible outline"),
         ("a.pdf", "", "not a drawing"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_bad_drawings_are_refused_by_name(tmp_path, name, text, message):
     (tmp_path / name).write_text(text)
