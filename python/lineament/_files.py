@@ -6,20 +6,23 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, TypeAlias
+from typing import Any, BinaryIO, TypeAlias
 
 PathLike: TypeAlias = "str | os.PathLike[str]"
+
+_DIGITS = re.compile(r"([0-9]+)")
 
 
 def natural_order(path: PathLike) -> list[str | int]:
     """A sort key that puts frame2 before frame10."""
-    pieces = re.split(r"([0-9]+)", os.fspath(path))
-    return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)]
+    pieces: list[Any] = _DIGITS.split(os.fspath(path))
+    pieces[1::2] = map(int, pieces[1::2])
+    return pieces
 
 
 def is_hidden(name: str) -> bool:
     """Whether a file or folder is a system's litter, such as macOS's ._ twins."""
-    return name.startswith(".") or name == "__MACOSX"
+    return name.startswith(".") or name in ("__MACOSX", "@eaDir", "$RECYCLE.BIN")
 
 
 def find_files(folder: PathLike, suffixes: Collection[str]) -> list[Path]:
@@ -33,10 +36,20 @@ def find_files(folder: PathLike, suffixes: Collection[str]) -> list[Path]:
         real = os.path.realpath(parent)
         folders[:] = [] if real in visited else sorted(f for f in folders if not is_hidden(f))
         if real not in visited:
-            paths = (Path(parent, name) for name in names if not is_hidden(name))
-            found += [path for path in paths if path.suffix.lower() in suffixes]
+            found += _chosen(Path(parent), names, suffixes)
         visited.add(real)
     return sorted(found, key=natural_order)
+
+
+def list_files(folder: Path, suffixes: Collection[str]) -> list[Path]:
+    """As `find_files`, but in no order and not in the folders below."""
+    _, _, names = next(os.walk(folder), (folder, [], []))
+    return _chosen(folder, names, suffixes)
+
+
+def _chosen(folder: Path, names: list[str], suffixes: Collection[str]) -> list[Path]:
+    endings = tuple(suffixes)
+    return [folder / n for n in names if n.lower().endswith(endings) and not is_hidden(n)]
 
 
 def expand_folders(sources: Iterable[PathLike], suffixes: Collection[str]) -> list[Path]:
@@ -101,7 +114,10 @@ def to_json(value: object) -> str:
             return item.tolist()
         raise TypeError(f"cannot write {type(item).__name__} as JSON")
 
-    return json.dumps(json.loads(json.dumps(value, default=plain), parse_constant=lambda _: None))
+    text = json.dumps(value, default=plain)
+    if "NaN" in text or "Infinity" in text:
+        text = json.dumps(json.loads(text, parse_constant=lambda _: None))
+    return text
 
 
 def write_json(path: PathLike, value: object) -> None:

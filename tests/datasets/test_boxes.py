@@ -257,6 +257,115 @@ def test_one_folder_of_an_ultralytics_set_gives_that_split(tmp_path):
     assert (found.images, found.labels) == ([tmp_path / "images" / "val" / "a.jpg"], [["no"]])
 
 
+def yolo_set(root, folders=("day", "night", "dusk"), names="[cat, unused, no]"):
+    """Folders whose images have the same names. Folder n holds class n, and a background."""
+    for number, folder in enumerate(folders):
+        write(root / "images" / folder / "1.jpg")
+        write(root / "images" / folder / "2.jpg")
+        write(root / "labels" / folder / "1.txt", f"{number} .5 .5 .1 .1")
+    return f"names: {names}\n"
+
+
+@pytest.mark.parametrize(
+    ("place", "keys"),
+    [
+        ("config/pets.yaml", "path: ../datasets/pets\ntrain: [{0}/day, {0}/night]\nval: {0}/dusk"),
+        ("pets.yaml", "path: pets\ntrain:\n- {0}/day\n- {0}/night\nval: {0}/dusk\ntest:"),
+        ("x/y/pets.yml", "path: {root}\ntrain: first.txt\nval: {0}/dusk/\ntest: {0}/absent"),
+        ("datasets/pets/data.yaml", "path: D:\\pets\ntrain: first.txt\nval: {0}\\dusk"),
+        ("datasets/pets/data.yaml", "train: first.txt\nval: ../{0}/dusk"),
+        ("datasets/pets/data.yaml", "path: .\nTrain: cvat.txt\nValidation: /content/{0}/dusk"),
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_a_data_yaml_says_where_the_splits_are(tmp_path, place, keys):
+    root = tmp_path / "datasets" / "pets"
+    names = yolo_set(root)
+    listed = [f"images/{folder}/{n}.jpg" for folder in ("day", "night") for n in (1, 2)]
+    write(root / "first.txt", "".join(f"./{name}\r\n" for name in listed))
+    write(root / "cvat.txt", "".join(f"data/{name}\n" for name in listed))
+    described = write(tmp_path / place, names + keys.format("images", root=root))
+    for path in [described, root] if described.parent == root else [described]:
+        assert splits(path) == ["train", "val"]
+        train = read_boxes(path, "train")
+        assert train.images == [root / name for name in listed]
+        assert train.labels == [["cat"], [], ["unused"], []]
+        assert read_boxes(path, "val").labels == [["no"], []]
+        assert described in train.label_files
+
+
+def test_a_copied_folder_is_read_and_not_the_one_that_its_yaml_names(tmp_path):
+    for copy in ("old", "new"):
+        text = yolo_set(tmp_path / copy) + f"path: {tmp_path / 'old'}\nval: images/dusk"
+        write(tmp_path / copy / "data.yaml", text)
+    assert read_boxes(tmp_path / "new", "val").images[0].is_relative_to(tmp_path / "new")
+
+
+def test_a_data_yaml_whose_images_are_gone_names_them(tmp_path):
+    with pytest.raises(ValueError, match=r"data.yaml lists ../train/images, which does not exist"):
+        read_boxes(write(tmp_path / "data.yaml", YAML))
+
+
+def test_merged_exports_keep_their_own_names(tmp_path):
+    for name in ("cat", "dog"):
+        write(tmp_path / name / "data.yaml", yolo_set(tmp_path / name, ["day"], [name]))
+    found = read_boxes(tmp_path)
+    assert found.labels == [["cat"], [], ["dog"], []]
+    assert len(set(found.class_ids.values())) == 2
+    write(tmp_path / "dog" / "data.yml", "names: [wolf]")
+    with pytest.raises(ValueError, match=r"name the classes of .* differently"):
+        read_boxes(tmp_path)
+
+
+def test_a_label_whose_image_is_gone_takes_no_other_folders(tmp_path):
+    yolo_set(tmp_path, ["day", "night"])
+    write(tmp_path / "labels" / "day" / "2.txt", "0 .5 .5 .1 .1")
+    (tmp_path / "images" / "day" / "2.jpg").unlink()
+    with pytest.warns(UserWarning, match="2.txt labels 2, which is missing"):
+        assert read_boxes(tmp_path).labels == [["0"], ["1"], []]
+
+
+def test_one_file_is_read_alone_and_no_folder_is_walked(tmp_path, monkeypatch):
+    write(tmp_path / "data.yaml", yolo_set(tmp_path))
+    box, day = [("no", 1, 1, 5, 5)], tmp_path / "images" / "day"
+    files = [
+        tmp_path / "labels" / "dusk" / "1.txt",
+        write(tmp_path / "list.txt", "./images/dusk/1.jpg"),
+        write(day / "1.xml", voc(box)),
+        write(day / "labels.json", coco({"1": box})),
+        write(tmp_path / "annotations" / "instances_day.json", coco({"1": box})),
+    ]
+    monkeypatch.delattr("lineament.datasets.pairing.find_files")
+    assert [read_boxes(file).labels for file in files] == [[["no"]]] * 5
+
+
+def test_a_folder_called_labels_that_holds_its_images_is_read_alone(tmp_path):
+    one_image(tmp_path / "other", "a.xml", voc([]))
+    assert len(one_image(tmp_path / "labels", "a.xml", voc([]))) == 1
+
+
+def test_a_cvat_project_gives_the_box_around_each_shape(tmp_path):
+    shapes = (
+        "<box label='a' xtl='40' ytl='45' xbr='60' ybr='55' rotation='90'/><tag label='b'/>"
+        "<ellipse label='a' cx='50' cy='50' rx='10' ry='5' rotation='270'/>"
+        "<mask label='a' rle='0, 200' left='45' top='40' width='10' height='20'/>"
+        "<polygon label='a' points='45,50;50,40;55,60'/>"
+    )
+    images = f"<image name='1.jpg' subset='Train'>{shapes}</image>"
+    images += "<image name='1.jpg' subset='Validation'/>"
+    write(tmp_path / "annotations.xml", f"<annotations>{images}</annotations>")
+    with pytest.raises(ValueError, match=r"1.jpg, which is missing"):
+        read_boxes(tmp_path)
+    paths = [write(tmp_path / "images" / name / "1.jpg") for name in ("Train", "Validation")]
+    np.testing.assert_allclose(read_boxes(tmp_path, "train").boxes[0], [[45, 40, 55, 60]] * 4)
+    assert read_boxes(tmp_path, "val").images == paths[1:]
+
+
+def test_a_list_of_names_from_a_spreadsheet(tmp_path):
+    write(tmp_path / "classes.txt", '\ufeffcat;;\r\n"dog, wild";;\r\n;;\r\n')
+    assert one_image(tmp_path, "a.txt", "1 .5 .5 .1 .1").classes == ["cat", "dog, wild"]
+
+
 def test_an_unlabelled_split_is_not_taken_for_background(tmp_path):
     write(tmp_path / "images" / "train" / "a.jpg")
     write(tmp_path / "labels" / "train" / "a.txt", "0 .5 .5 .1 .1")
@@ -279,10 +388,12 @@ def test_unusable_images_are_skipped_and_named(tmp_path):
     ("name", "text", "cause"),
     [
         ("a.txt", "0 40 40 20 20", "line 1 seems to be in pixels"),
-        ("a.txt", "class x y w h", "not a number"),
+        ("a.txt", "class x y w h", "line 1 has .class., not a usable number"),
         ("a.txt", "0 0.5 0.5", "has 3 values"),
+        ("a.txt", "0 .5 .5 .1 .1 .5 .5 2 .4 .4 2", "key points"),
+        ("a.xml", "<annotations><track/></annotations>", "CVAT for images"),
         ("a.txt", "0 .5 .5 .1 .1".encode("utf-16"), "not UTF-8"),
-        ("a.xml", voc([("cat", 1, 2, "nan", 4)]), "xmax of object 1"),
+        ("a.xml", voc([("cat", 1, 2, "nan", 4)]), "object 1 has .nan"),
         ("a.xml", voc([])[:-5], "not valid XML"),
         ("a.xml", voc([], size=(400, 200)), "400×200"),
         ("a.json", coco({"a": []})[:-5], "not valid JSON"),
@@ -296,7 +407,9 @@ def test_bad_labels_name_the_file_and_the_cause(tmp_path, name, text, cause):
 
 
 @pytest.mark.filterwarnings("ignore:skipped")
-@pytest.mark.parametrize("name", ["a.txt", "a.xml", "b.xml", "c.xml", "a.json", "data.yaml"])
+@pytest.mark.parametrize(
+    "name", ["a.txt", "a.xml", "b.xml", "c.xml", "a.json", "data.yaml", "train.txt", "classes.txt"]
+)
 def test_mangled_labels_load_or_are_refused_cleanly(tmp_path, name, fuzz_rounds):
     images = {"a": TRUTH["train"]["a"]}
     clean = {
@@ -305,11 +418,14 @@ def test_mangled_labels_load_or_are_refused_cleanly(tmp_path, name, fuzz_rounds)
         "b.xml": imglab(images),
         "c.xml": cvat(images),
         "a.json": coco(images),
-        "data.yaml": YAML,
+        "data.yaml": YAML.replace("../", ""),
     }
     write(tmp_path / "a.jpg")
-    if name == "data.yaml":
-        write(tmp_path / "a.txt", clean["a.txt"])
+    clean["train.txt"] = "./train/images/a.jpg\n" * 2
+    clean["classes.txt"] = "\n".join(NAMES)
+    if name in ("data.yaml", "train.txt", "classes.txt"):
+        write(tmp_path / "train" / "images" / "a.jpg")
+        write(tmp_path / "train" / "labels" / "a.txt", clean["a.txt"])
     random, alphabet = np.random.default_rng(0), list(b"0123456789 .,-e\"'[]{}<>/:\n\\\0\xff")
     for _ in range(fuzz_rounds):
         text = bytearray(clean[name].encode())
@@ -319,6 +435,7 @@ def test_mangled_labels_load_or_are_refused_cleanly(tmp_path, name, fuzz_rounds)
             ).tolist()
         write(tmp_path / name, bytes(text))
         try:
+            splits(tmp_path)
             assert all(np.isfinite(boxes).all() for boxes in read_boxes(tmp_path).boxes)
         except ValueError as error:
             assert str(tmp_path) in str(error)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 
 _SPELLINGS = {
     "train": "train",
@@ -25,12 +26,16 @@ def split_of(names: Iterable[str], whole: bool = True) -> str | None:
 
     With `whole=False` the split may be any word of the name, as in instances_val2017.
     """
-    for name in map(str.lower, names):
-        words = re.findall(r"[a-z]+", name)
-        for word in words:
-            others = set(words) - {word, "obj", "data", "set", "images", "labels", "annotations"}
-            if word in _SPELLINGS and not (whole and others):
-                return _SPELLINGS[word]
+    return next(filter(None, (_split_in(name, whole) for name in names)), None)
+
+
+@lru_cache(1024)
+def _split_in(name: str, whole: bool) -> str | None:
+    words = re.findall(r"[a-z]+", name.lower())
+    for word in words:
+        others = set(words) - {word, "obj", "data", "set", "images", "labels", "annotations"}
+        if word in _SPELLINGS and not (whole and others):
+            return _SPELLINGS[word]
     return None
 
 

@@ -4,7 +4,9 @@ import json
 from pathlib import Path
 from typing import Any
 
-from lineament.datasets.box_formats.record import Box, Labels, Record, bounds, number, stated_size
+from lineament.datasets.box_formats.record import Box, Labels, Record, between, numbers, stated_size
+
+_YES = (1, "1", "true", "True")
 
 
 def read_json(path: Path, found: dict[str, Labels]) -> None:
@@ -25,43 +27,43 @@ def read_json(path: Path, found: dict[str, Labels]) -> None:
 
 
 def _add(content: dict[str, Any], path: Path, labels: Labels) -> None:
-    names = {_key(item["id"]): _name(item) for item in content.get("categories", [])}
+    names = _class_names(content, path)
     records = {}
     for image in content["images"]:
-        size = stated_size(image.get("width"), image.get("height"), path)
-        if _key(image["id"]) in records:
-            raise ValueError(f"{path}: two images have the id {image['id']}: give each its own")
-        records[_key(image["id"])] = Record(path, str(image["file_name"]), [], size, image["id"])
-    declared = bool(names)
+        key, size = _key(image["id"]), stated_size(image.get("width"), image.get("height"), path)
+        if key in records:
+            raise ValueError(f"{path}: two images have the id {key}: give each its own")
+        image_id = image["id"] if isinstance(image["id"], (int, str)) else key
+        records[key] = Record(path, str(image["file_name"]).strip(), [], size, image_id)
     for place, item in enumerate(content["annotations"]):
-        what, category = f"annotation {item.get('id', place)}", _key(item["category_id"])
-        if not declared:
-            names[category] = category
-        for kind, key, known in (
-            ("category", category, names),
-            ("image", _key(item["image_id"]), records),
-        ):
-            if key not in known:
-                raise ValueError(
-                    f"{path}: {what} names the unlisted {kind} {key}: add it to the list"
-                )
-        if not isinstance(item["bbox"], list) or len(item["bbox"]) != 4:
+        what = f"annotation {item.get('id', place)}"
+        category, image, bbox = _key(item["category_id"]), _key(item["image_id"]), item["bbox"]
+        if category not in names or image not in records:
+            unlisted = f"image {image}" if category in names else f"category {category}"
+            raise ValueError(f"{path}: {what} names the unlisted {unlisted}: add it to the list")
+        if not isinstance(bbox, list) or len(bbox) != 4:
             raise ValueError(f"{path}: the bbox of {what} is not [x, y, width, height]: correct it")
-        x, y, width, height = (number(value, f"the bbox of {what}", path) for value in item["bbox"])
-        crowd = item.get("iscrowd") in (1, "1")
-        ignored = crowd or item.get("ignore") in (1, "1")
-        box = Box(bounds((x, x + width), (y, y + height)), names[category], ignored, crowd)
-        records[_key(item["image_id"])].boxes.append(box)
+        x, y, width, height = numbers(bbox, what, path)
+        crowd = item.get("iscrowd") in _YES
+        ignored = crowd or item.get("ignore") in _YES
+        box = Box(between(x, y, x + width, y + height), names[category], ignored, crowd)
+        records[image].boxes.append(box)
     labels.records.extend(records.values())
     for place, (key, name) in enumerate(names.items(), 1):
         labels.class_ids[name] = int(key) if key.removeprefix("-").isdecimal() else place
 
 
+def _class_names(content: dict[str, Any], path: Path) -> dict[str, str]:
+    """The name of each category's id. In a file that lists no categories, the ids are the names."""
+    names: dict[str, str] = {}
+    for item in content.get("categories") or []:
+        key, given = _key(item["id"]), item.get("name")
+        name = ("" if given is None else str(given).strip()) or key
+        if names.setdefault(key, name) != name:
+            raise ValueError(f"{path}: two categories have the id {key}: give each its own")
+    return names or {(id_ := _key(item["category_id"])): id_ for item in content["annotations"]}
+
+
 def _key(identifier: object) -> str:
     """Scripts and spreadsheets write the same id as 7, 7.0 and "7"."""
     return str(identifier).removesuffix(".0")
-
-
-def _name(category: dict[str, Any]) -> str:
-    name = category.get("name")
-    return ("" if name is None else str(name).strip()) or _key(category["id"])
