@@ -85,6 +85,12 @@ def test_scores_that_differ_in_the_last_bit_are_ordered():
     assert lm.nms(apart, scores).tolist() == list(range(49, -1, -1))
 
 
+@pytest.mark.parametrize("box", [[5, 5, 2, 9], [0, 0, 1e200, 1e200]])
+def test_overlaps_are_refused_for_what_nms_refuses(box):
+    with pytest.raises(ValueError, match=r"second\[1\]"):
+        lm.box_iou([[0, 0, 1, 1]], [[0, 0, 1, 1], box])
+
+
 def test_any_layout_and_type_gives_the_same_answer():
     boxes = np.array([[0, 0, 10, 10], [1, 1, 11, 11], [20, 0, 30, 10], [20, 0, 30, 10]])
     for form in (boxes.tolist(), boxes.astype(np.uint8), np.asfortranarray(boxes, float)):

@@ -3,7 +3,7 @@ import zlib
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 import lineament as lm
 from lineament import _core
@@ -50,6 +50,26 @@ def test_files_are_upright(tmp_path, suffix):
     Image.fromarray(ramp).save(path, exif=turned, quality=100)
     assert image_size(path) == (24, 40)
     np.testing.assert_allclose(as_bytes(path)[:, :, 0].astype(int), np.rot90(ramp, -1), atol=3)
+
+
+@pytest.mark.parametrize("orientation", range(10))
+def test_each_orientation_is_as_pillow_shows_it(tmp_path, orientation, monkeypatch):
+    monkeypatch.setattr("lineament._images._PIXELS_A_STRIP", 100)
+    path, tags = tmp_path / "a.png", Image.Exif()
+    tags[0x0112] = orientation
+    Image.fromarray(RGB).save(path, exif=tags)
+    with Image.open(path) as picture:
+        shown = ImageOps.exif_transpose(picture)
+    np.testing.assert_array_equal(lm.read_image(path), shown)
+    assert image_size(path) == shown.size
+    assert lm.read_image(path).flags.writeable
+
+
+@pytest.mark.parametrize("one", [RGB, "a.png", Image.fromarray(RGB)], ids=type)
+def test_one_image_does_not_pass_for_many(one):
+    for call in lm.hog_batch, lm.load("people").detect_many, lambda x: lm.Classifier().fit(x, []):
+        with pytest.raises(TypeError, match="a list of one"):
+            call(one)
 
 
 @pytest.mark.parametrize(("mode", "suffix"), [("P", "png"), ("CMYK", "tif"), ("1", "bmp")])
@@ -105,11 +125,13 @@ def png_claiming(path, width, height):
 def test_bad_files_are_named(tmp_path):
     png_claiming(tmp_path / "huge.png", 60_000, 60_000)
     (tmp_path / "text.png").write_text("hello")
+    Image.fromarray(RGB).save(tmp_path / "postscript.jpg", "EPS")
     Image.fromarray(RGB).save(tmp_path / "cut.jpg")
     (tmp_path / "cut.jpg").write_bytes((tmp_path / "cut.jpg").read_bytes()[:-200])
     for name, cause in {
         "huge.png": "limit",
         "text.png": "not an image",
+        "postscript.jpg": "not an image",
         "cut.jpg": "truncated",
     }.items():
         with pytest.raises(ValueError, match=f"{name}.*{cause}"):

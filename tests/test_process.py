@@ -1,6 +1,7 @@
 """Imports, threads, forks, Ctrl-C and instruction sets."""
 
 import os
+import pickle
 import subprocess
 import sys
 from pathlib import Path
@@ -33,6 +34,32 @@ for name in set(lm.__all__) - {'pictures'}:
 print(*{"PIL", "click", "joblib", "matplotlib", "scipy", "sklearn", "tqdm"} & set(sys.modules))
 """
     assert python(script) == ""
+
+
+def test_hog_and_detection_load_nothing_that_only_training_needs():
+    script = """
+import sys, numpy
+before = set(sys.modules)
+import lineament as lm
+lm.hog, lm.Detector
+heavy = {"numpy.random", "concurrent.futures", "lineament.learn", "lineament.detect.album"}
+print(*heavy & (set(sys.modules) - before))
+"""
+    assert python(script) == ""
+
+
+@pytest.mark.parametrize("name", ["people", "indoor"])
+def test_a_model_rebuilt_at_odd_addresses_as_dask_does_gives_the_same_answer(name):
+    model, buffers = lm.load(name), []
+    message = pickle.dumps(model, 5, buffer_callback=buffers.append)
+    shifted = [memoryview(b"\0" + buffer.raw().tobytes())[1:] for buffer in buffers]
+    image = lm.datasets.make_signs(1).images[0]
+    answers = [
+        one.detect(image, 0).confidence if name == "people" else one.predict(image)
+        for one in (model, pickle.loads(message, buffers=shifted))
+    ]
+    assert buffers and answers[0].size
+    assert answers[0].tolist() == answers[1].tolist()
 
 
 def test_the_number_of_threads_follows_omp_num_threads():

@@ -4,7 +4,6 @@ import pickle
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
-from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
@@ -16,6 +15,7 @@ Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
 _ITEMS_A_ROUND = 512
+_LOCAL_BACKENDS = ("LokyBackend", "SequentialBackend", "ThreadingBackend")
 
 
 def map_items(
@@ -23,43 +23,41 @@ def map_items(
 ) -> Iterable[Answer]:
     """`work(item)` for each item, lazily and in order, with few items in flight.
 
-    Inside `joblib.parallel_config(backend=...)` the calls go to that back end, so `work` must
-    pickle and paths should be absolute.
+    Inside `joblib.parallel_config(backend=...)` with a cluster's back end, such as Dask's or Ray's,
+    the calls go there, so `work` must pickle and paths should be absolute.
     """
     joblib = sys.modules.get("joblib")
-    if joblib is not None and _backend_was_chosen(joblib):
-        answers = _on_joblib(joblib, work, items)
-        return track(answers, description, len(items) if isinstance(items, Sized) else None)
-    return map_here(work, items, description)
+    backend = None if joblib is None else joblib.parallel.get_active_backend()[0]
+    if backend is None or type(backend).__name__ in _LOCAL_BACKENDS:
+        return map_here(work, items, description)
+    return track(_on_joblib(backend, work, items), description, _count(items))
 
 
 def map_here(
     work: Callable[[Item], Answer], items: Iterable[Item], description: str
 ) -> Iterable[Answer]:
     """As `map_items`, but always in this process: for work that shares its memory."""
-    threads = get_num_threads()
-    total = len(items) if isinstance(items, Sized) else None
-    alone = threads == 1 or total == 1
-    return track(
-        map(work, items) if alone else _on_threads(work, items, threads), description, total
-    )
+    threads, total = get_num_threads(), _count(items)
+    answers = map(work, items) if 1 in (threads, total) else _on_threads(work, items, threads)
+    return track(answers, description, total)
 
 
-def _backend_was_chosen(joblib: Any) -> bool:
-    backend, _ = joblib.parallel.get_active_backend()
-    return type(backend).__name__ not in ("LokyBackend", "SequentialBackend", "ThreadingBackend")
+def _count(items: Iterable[Item]) -> int | None:
+    return len(items) if isinstance(items, Sized) else None
 
 
 def _on_joblib(
-    joblib: Any, work: Callable[[Item], Answer], items: Iterable[Item]
+    backend: Any, work: Callable[[Item], Answer], items: Iterable[Item]
 ) -> Iterator[Answer]:
-    # Everything travels as plain bytes inside the task. Dask would otherwise rebuild arrays at odd
-    # addresses, and scatter large ones to one worker, to be lost if that worker died.
+    from joblib import Parallel, delayed
+
+    # Everything travels as plain bytes inside the task. Dask would otherwise scatter large arrays
+    # to one worker, to be lost if that worker died.
     packed_work, remaining = pickle.dumps(work), iter(items)
     # Not every back end can stream its answers, so rounds bound the memory.
     while batch := list(islice(remaining, _ITEMS_A_ROUND)):
         tasks = (partial(_call_packed, packed_work, pickle.dumps(item)) for item in batch)
-        yield from map(pickle.loads, joblib.Parallel(n_jobs=-1)(joblib.delayed(t)() for t in tasks))
+        yield from map(pickle.loads, Parallel(-1, backend)(delayed(task)() for task in tasks))
 
 
 def _call_packed(work: bytes, item: bytes) -> bytes:
@@ -69,6 +67,8 @@ def _call_packed(work: bytes, item: bytes) -> bytes:
 def _on_threads(
     work: Callable[[Item], Answer], items: Iterable[Item], threads: int
 ) -> Iterator[Answer]:
+    from concurrent.futures import Future, ThreadPoolExecutor
+
     pending: deque[Future[Answer]] = deque()
     pool = ThreadPoolExecutor(threads)
     try:

@@ -6,7 +6,7 @@ That array is C-contiguous, (height, width, 1 or 3), and uint8 or float32 on a s
 import os
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -14,18 +14,30 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lineament._checks import as_numbers, require_finite
-from lineament._files import PathLike
 
 if TYPE_CHECKING:
     from PIL import Image
 
+    from lineament._files import PathLike
+
 ImageLike: TypeAlias = "ArrayLike | PathLike | Image.Image"
 
 IMAGE_SUFFIXES = frozenset(
-    {".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"}
+    {".avif", ".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
+    | {".pbm", ".pgm", ".pnm", ".ppm"}
 )
 MOST_PIXELS = 170_000_000
 _EXIF_ORIENTATION = 0x0112
+_TURNS = {
+    2: "FLIP_LEFT_RIGHT",
+    3: "ROTATE_180",
+    4: "FLIP_TOP_BOTTOM",
+    5: "TRANSPOSE",
+    6: "ROTATE_270",
+    7: "TRANSVERSE",
+    8: "ROTATE_90",
+}
+_PIXELS_A_STRIP = 500_000
 
 # Until it has freed one large block, glibc hands an image kernel's few megabytes back to the system
 # after each call, and faulting them in again takes up to a third of the time. No page of this
@@ -60,7 +72,14 @@ def as_bytes(image: ImageLike, name: str = "image") -> NDArray[np.uint8]:
     return pixels if pixels.dtype == np.uint8 else np.rint(pixels.clip(0, 255)).astype(np.uint8)
 
 
-def read_image(path: PathLike) -> NDArray[Any]:
+def require_many(images: object) -> None:
+    """Refuse one image where many are wanted: its rows, or a path's letters, would pass."""
+    in_colour = isinstance(images, np.ndarray) and images.shape[2:] in ((3,), (4,))
+    if in_colour or isinstance(images, (str, os.PathLike)) or not isinstance(images, Iterable):
+        raise TypeError("images must be a list of images: for one image, give a list of one")
+
+
+def read_image(path: "PathLike") -> NDArray[Any]:
     """An image file as a viewer shows it: upright, and grey, RGB or RGBA.
 
     16-bit grey files give uint16, floating-point files float32, and all others uint8.
@@ -69,18 +88,17 @@ def read_image(path: PathLike) -> NDArray[Any]:
         return as_viewed(picture)
 
 
-def image_size(path: PathLike) -> tuple[int, int]:
+def image_size(path: "PathLike") -> tuple[int, int]:
     """The upright width and height of an image file, from its header."""
     with opened_image(path) as picture:
         width, height = picture.size
-        # Pillow turns a TIFF itself, and decodes a whole PNG to look for a late EXIF block.
-        tagged = "exif" in picture.info
-        turned = tagged and picture.getexif().get(_EXIF_ORIENTATION) in (5, 6, 7, 8)
+        turned = _orientation(picture) in (5, 6, 7, 8)
     return (height, width) if turned else (width, height)
 
 
 @contextmanager
-def opened_image(path: PathLike) -> Iterator["Image.Image"]:
+def opened_image(path: "PathLike") -> Iterator["Image.Image"]:
+    """An image file with its header read. Any fault in it, then or later, names the file."""
     from PIL import Image, UnidentifiedImageError
 
     with open(path, "rb") as file:  # noqa: PTH123
@@ -89,6 +107,9 @@ def opened_image(path: PathLike) -> Iterator["Image.Image"]:
                 # Our own limit stands between Pillow's warning and its refusal.
                 warnings.simplefilter("ignore", Image.DecompressionBombWarning)
                 picture = Image.open(file)
+            if picture.format == "EPS":
+                # Pillow would have Ghostscript run it as a program.
+                raise UnidentifiedImageError
             _require_size(*picture.size, "it")
             yield picture
         except Image.DecompressionBombError as error:
@@ -102,17 +123,39 @@ def opened_image(path: PathLike) -> Iterator["Image.Image"]:
 
 
 def as_viewed(picture: "Image.Image") -> NDArray[Any]:
-    from PIL import ImageOps
+    """A Pillow image as `read_image` gives a file."""
+    from PIL import Image
 
-    if picture.getexif().get(_EXIF_ORIENTATION, 1) != 1:
-        picture = ImageOps.exif_transpose(picture)
+    if (orientation := _orientation(picture)) in _TURNS:
+        picture = picture.transpose(Image.Transpose[_TURNS[orientation]])
     if picture.mode.startswith("I"):
         return np.asarray(picture).clip(0, 65535).astype(np.uint16)
+    picture.load()
     if picture.has_transparency_data:
         mode = "RGBA"
     else:
         mode = {"1": "L", "L": "L", "F": "F"}.get(picture.mode, "RGB")
-    return np.asarray(picture if picture.mode == mode else picture.convert(mode))
+    return _to_array(picture if picture.mode == mode else picture.convert(mode))
+
+
+def _orientation(picture: "Image.Image") -> Any:
+    # Pillow turns a TIFF itself, and would decode a whole PNG to look for a late EXIF block.
+    return picture.getexif().get(_EXIF_ORIENTATION) if "exif" in picture.info else None
+
+
+def _to_array(picture: "Image.Image") -> NDArray[Any]:
+    """Pillow hands pixels over through two more copies, so they come in strips that fit a cache."""
+    width, height = picture.size
+    rows = 1 + _PIXELS_A_STRIP // max(width, 1)
+    if height <= rows:
+        return np.array(picture)
+    strips = (picture.crop((0, y, width, min(y + rows, height))) for y in range(0, height, rows))
+    first = np.asarray(next(strips))
+    pixels = np.empty((height, *first.shape[1:]), first.dtype)
+    pixels[:rows] = first
+    for number, strip in enumerate(strips, 1):
+        pixels[number * rows : (number + 1) * rows] = np.asarray(strip)
+    return pixels
 
 
 def _require_size(width: int, height: int, name: str) -> None:
@@ -151,9 +194,12 @@ def _packed(pixels: NDArray[Any]) -> NDArray[Any]:
 
 
 def _over_white(rgba: NDArray[Any]) -> NDArray[Any]:
-    colour, alpha = rgba[:, :, :3], rgba[:, :, 3:]
+    alpha = np.ascontiguousarray(rgba[:, :, 3])
     # A fourth channel that never varies is padding, as screen grabbers leave it.
     if alpha.size == 0 or alpha.min() == alpha.max():
-        return colour
-    blended = 255 - (255 - colour) * (alpha / np.float32(255))
-    return np.rint(blended).astype(np.uint8) if rgba.dtype == np.uint8 else blended
+        return rgba[:, :, :3]
+    opacity, blended = alpha / np.float32(255), np.empty((*alpha.shape, 3), rgba.dtype)
+    for colour in range(3):
+        plane = 255 - (255 - rgba[:, :, colour]) * opacity
+        blended[:, :, colour] = np.rint(plane, out=plane) if rgba.dtype == np.uint8 else plane
+    return blended

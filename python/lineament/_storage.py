@@ -1,5 +1,6 @@
 """The one file format for all that is trained: safetensors, with our metadata in its header."""
 
+import copy
 import json
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -27,7 +28,15 @@ _KINDS = {
     "mesh-index": ("mesh", "MeshIndex"),
     "shape-model": ("matching", "ShapeModel"),
 }
-_SHIPPED = Path(__file__).parent / "models"
+_SHIPPED = {"indoor": "depth-estimator", "people": "detector"}
+_SIGNS_OF_DAMAGE = (
+    ArithmeticError,
+    AttributeError,
+    LookupError,
+    RecursionError,
+    TypeError,
+    ValueError,
+)
 
 Model = TypeVar("Model", bound="Storable")
 
@@ -65,6 +74,11 @@ class Storable(ABC):
     def _from_contents(cls: type[Model], contents: Contents) -> Model:
         """Rebuild, checking everything. Any LookupError, TypeError or ValueError means damage."""
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Dask and pickle's protocol 5 rebuild arrays inside their messages, at any address.
+        # Kernels need them aligned, which a copy is.
+        vars(self).update(copy.deepcopy(state))
+
     def save(self, path: PathLike) -> None:
         """Write to `path`. An earlier file there stays whole if the write fails."""
         from safetensors.numpy import save
@@ -82,42 +96,40 @@ class Storable(ABC):
 
 def load(path: PathLike) -> Any:
     """Open a saved model or index, or a shipped model by name ("people", "indoor")."""
+    return load_as(path, Storable)  # type: ignore[type-abstract]
+
+
+def load_as(path: PathLike, wanted: type[Model]) -> Model:
+    """`load`, refusing a file of another kind."""
     from safetensors import SafetensorError, safe_open
 
+    source = _locate(path, wanted)
     try:
-        with safe_open(_locate(path), framework="numpy") as file:
+        with safe_open(source, framework="numpy") as file:
             metadata = file.metadata() or {}
             model_class = _class_of(metadata, path)
+            if not issubclass(model_class, wanted):
+                raise ValueError(
+                    f"{path} holds a {model_class.__name__}: give the file of a {wanted.__name__}"
+                )
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-    except (SafetensorError, TypeError) as error:
-        raise ValueError(_why_unreadable(path)) from error
+    except (AttributeError, OSError, SafetensorError, TypeError) as error:
+        raise ValueError(f"{path} {_why_unreadable(source)}") from error
     try:
         return model_class._from_contents(Contents(json.loads(metadata["settings"]), arrays))
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+    except _SIGNS_OF_DAMAGE as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise ValueError(f"{path} is damaged ({cause}): restore it or make it again") from error
 
 
-def load_as(path: PathLike, model_class: type[Model]) -> Model:
-    """`load`, refusing a file of another kind."""
-    model = load(path)
-    if not isinstance(model, model_class):
-        raise ValueError(
-            f"{path} holds a {type(model).__name__}: give the file of a {model_class.__name__}"
-        )
-    return model
-
-
-def _locate(path: PathLike) -> Path:
+def _locate(path: PathLike, wanted: type[Storable]) -> Path:
     if Path(path).is_file():
         return Path(path)
-    shipped = {file.stem: file for file in _SHIPPED.glob("*.safetensors")}
-    if path not in shipped:
-        raise FileNotFoundError(
-            f"{path} is not a file: give a saved model, or a shipped one "
-            f"({', '.join(sorted(shipped))})"
-        )
-    return shipped[str(path)]
+    if path in _SHIPPED:
+        return Path(__file__).parent / "models" / f"{path}.safetensors"
+    names = [name for name, kind in _SHIPPED.items() if kind == getattr(wanted, "_kind", kind)]
+    remedy = f", or name a shipped model ({', '.join(names)})" if names else ""
+    raise FileNotFoundError(f"{path} is not a file: check the path{remedy}")
 
 
 def _class_of(metadata: dict[str, str], path: PathLike) -> type[Storable]:
@@ -133,9 +145,9 @@ def _class_of(metadata: dict[str, str], path: PathLike) -> type[Storable]:
     return getattr(import_module(f"lineament.{module}"), name)
 
 
-def _why_unreadable(path: PathLike) -> str:
-    with _locate(path).open("rb") as file:
+def _why_unreadable(source: Path) -> str:
+    with source.open("rb") as file:
         start = file.read(10)
     if len(start) < 10 or start[8:] == b'{"':
-        return f"{path} is cut off or damaged: copy it again, or make it again"
-    return f"{path} is not a Lineament file: give one that Lineament saved"
+        return "is cut off or damaged: copy it again, or make it again"
+    return "is not a Lineament file: give one that Lineament saved"

@@ -11,13 +11,13 @@ from lineament._checks import as_array, as_real, one_of
 __all__ = ["box_iou", "nms", "nms_rotated", "soft_nms"]
 
 _MOST_PAIRS = 1_000_000_000
+_LARGEST_COORDINATE = 1e150
 _greedy = _core.nms.greedy
 
 
 def box_iou(first: ArrayLike, second: ArrayLike) -> NDArray[np.float64]:
     """Intersection over union of (n, 4) boxes with (m, 4) boxes, as (n, m)."""
-    rows = as_array(first, "first", (None, 4), np.float64)
-    columns = as_array(second, "second", (None, 4), np.float64)
+    rows, columns = _upright(first, "first"), _upright(second, "second")
     if len(rows) * len(columns) > _MOST_PAIRS:
         raise ValueError(f"the limit is {_MOST_PAIRS:,} pairs of boxes: compare them in parts")
     return _core.nms.pairwise_iou(rows, columns)
@@ -81,6 +81,18 @@ def soft_nms(
         lowered[rows[kept]] = values
     kept = _best_first(np.flatnonzero(lowered >= 0), lowered)
     return kept, lowered[kept]
+
+
+def _upright(boxes: ArrayLike, name: str) -> NDArray[np.float64]:
+    table = as_array(boxes, name, (None, 4), np.float64)
+    backwards, huge = table[:, :2] > table[:, 2:], np.abs(table) > _LARGEST_COORDINATE
+    if backwards.any() or huge.any():
+        row = (backwards.any(1) | huge.any(1)).argmax()
+        raise ValueError(
+            f"{name}[{row}] is {table[row].tolist()}: give x1, y1, x2, y2 with x1 ≤ x2 and "
+            f"y1 ≤ y2, within ±{_LARGEST_COORDINATE:g}"
+        )
+    return table
 
 
 def _checked(

@@ -1,6 +1,5 @@
 """Naming whole images: HOG and a small picture of the colours, under a linear SVM."""
 
-import os
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from lineament import _core
 from lineament._batch import map_here
 from lineament._checks import as_integer, as_real
-from lineament._images import ImageLike, as_bytes
+from lineament._images import ImageLike, as_bytes, require_many
 from lineament._storage import Contents, Storable
 from lineament.features import hog_batch, hog_glyphs
 from lineament.learn.estimator import Estimator, as_targets
@@ -97,6 +96,9 @@ class Classifier(Estimator, Storable):
             weights = np.vstack([-weights, weights])
         grids = weights.reshape(-1, self._window.rows, self._window.cols, _HOG_CHANNELS)
         return montage([hog_glyphs(grid) for grid in grids], [str(name) for name in self.classes_])
+
+    def _repr_png_(self) -> bytes | None:
+        return self.draw()._repr_png_() if hasattr(self, "classes_") else None
 
     def _adopt(self, window: "_Window", svm: LinearSVM) -> "Classifier":
         self._window, self._svm = window, svm
@@ -189,8 +191,7 @@ class _Window:
 
 
 def _as_sequence(images: Iterable[ImageLike]) -> Any:
-    if isinstance(images, (str, os.PathLike)) or not isinstance(images, Iterable):
-        raise TypeError("give a list of images; for one image, a list of one")
+    require_many(images)
     return images if isinstance(images, np.ndarray) else list(images)
 
 

@@ -366,6 +366,11 @@ def test_a_list_of_names_from_a_spreadsheet(tmp_path):
     assert one_image(tmp_path, "a.txt", "1 .5 .5 .1 .1").classes == ["cat", "dog, wild"]
 
 
+def test_names_that_look_alike_are_one_class(tmp_path):
+    boxes = [(name, 1, 2, 3, 4) for name in ("café sign", "cafe\u0301\u00a0sign\n")]
+    assert one_image(tmp_path, "a.xml", voc(boxes)).classes == ["café sign"]
+
+
 def test_an_unlabelled_split_is_not_taken_for_background(tmp_path):
     write(tmp_path / "images" / "train" / "a.jpg")
     write(tmp_path / "labels" / "train" / "a.txt", "0 .5 .5 .1 .1")

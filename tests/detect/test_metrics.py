@@ -16,7 +16,8 @@ def detections(boxes, confidence, names=None):
 
 
 @pytest.mark.parametrize(("seed", "iou"), [(0, 0.5), (1, 0.5), (2, 0.75)])
-def test_average_precision_is_pycocotools(seed, iou, tmp_path):
+def test_average_precision_is_pycocotools(seed, iou, tmp_path, monkeypatch):
+    monkeypatch.setattr("lineament.detect.metrics._PAIRS_AT_ONCE", 20**seed)
     random = np.random.default_rng(seed)
 
     def boxes(count):
@@ -89,6 +90,18 @@ def test_a_difficult_object_excuses_only_its_own_box():
 def test_an_image_of_more_than_a_hundred_objects_can_score_fully():
     boxes = [(20 * x, 0, 20 * x + 10, 10) for x in range(150)]
     assert evaluate([detections(boxes, [0.9] * 150)], [boxes]).mean_average_precision == 1
+
+
+def test_labels_count_by_their_order_and_whole_floats_are_integers():
+    class Shuffled(list):
+        """Indexed as a shuffled pandas column is."""
+
+        def __getitem__(self, index):
+            return super().__getitem__(-1 - index)
+
+    box = [(0, 0, 9, 9)]
+    found = (detections(box, [0.9], [name]) for name in "12")
+    assert evaluate(found, [box, box], Shuffled([[1.0], np.array([2.0])])).recall == 1
 
 
 def test_calibration_recovers_true_probabilities():

@@ -1,19 +1,6 @@
 """Object detection, trained from labelled boxes."""
 
-from lineament.detect.coco import coco_labels, coco_results
-from lineament.detect.detector import METHODS, Detector
-from lineament.detect.evaluation import Curve, Evaluation, Mistake
-from lineament.detect.metrics import evaluate
-from lineament.detect.results import Detections
+import lazy_loader
 
-__all__ = [
-    "METHODS",
-    "Curve",
-    "Detections",
-    "Detector",
-    "Evaluation",
-    "Mistake",
-    "coco_labels",
-    "coco_results",
-    "evaluate",
-]
+# The names are listed in __init__.pyi, and imported on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

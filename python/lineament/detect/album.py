@@ -13,16 +13,16 @@ from numpy.typing import ArrayLike, NDArray
 
 from lineament._batch import map_here
 from lineament._checks import as_array
-from lineament._images import ImageLike, as_bytes, image_size
+from lineament._images import ImageLike, as_bytes, image_size, require_many
 from lineament.detect.cells import Octaves
 from lineament.detect.geometry import Floats, Integers, covered, iou, sizes
+from lineament.detect.labels import as_labels, checked_classes, one_an_image
 
 Answer = TypeVar("Answer")
 
 CACHE_BYTES = 600_000_000
 MOST_IMAGES = 5_000
 """Training draws on this many images at most: more would not be visited in its fixed schedule."""
-MOST_CLASSES = 200
 _SMALLEST_SIDE = 2
 
 
@@ -90,24 +90,17 @@ def read_pages(
     ignore: Sequence[ArrayLike] | None,
 ) -> tuple[list[Page], list[Any]]:
     """Checked pages, and the sorted labels that their class numbers stand for."""
-    if isinstance(images, (str, os.PathLike)):
-        raise TypeError("images must be a list of images: read a folder with datasets.read_boxes")
-    for name, given in {"boxes": boxes, "labels": labels, "ignore": ignore}.items():
-        if given is not None and len(given) != len(images):
-            raise ValueError(
-                f"{len(images)} images but {len(given)} {name}: give one entry an image"
-            )
+    require_many(images)
+    boxes = one_an_image(boxes, len(images), "boxes")
+    labels = one_an_image(labels, len(images), "labels")
+    ignore = one_an_image(ignore, len(images), "ignore")
     rows, skipped = [], []
     for index, image in enumerate(images):
         is_path = isinstance(image, (str, os.PathLike))
         name = str(image) if is_path else f"images[{index}]"
         size = image_size(name) if is_path else as_bytes(image, name).shape[1::-1]
         corners = as_array(boxes[index], f"boxes[{index}]", (None, 4), np.float64)
-        names = ["object"] * len(corners) if labels is None else _as_labels(labels[index], index)
-        if len(names) != len(corners):
-            raise ValueError(
-                f"{name} has {len(corners)} boxes but {len(names)} labels: give one each"
-            )
+        names = as_labels(labels, index, len(corners))
         regions = as_array(
             [] if ignore is None else ignore[index], f"ignore[{index}]", (None, 4), np.float64
         )
@@ -126,32 +119,16 @@ def read_pages(
             + (", ..." if len(skipped) > 10 else ""),
             stacklevel=3,
         )
-    classes = _sorted_classes({label for row in rows for label in row[3]})
+    used = {label for row in rows for label in row[3]}
+    if not used:
+        raise ValueError("there is no usable box to learn from: give x1, y1, x2, y2 in pixels")
+    classes = sorted(checked_classes(used))
     number = {label: index for index, label in enumerate(classes)}
     pages = [
         Page(read, size, corners, np.array([number[n] for n in names], np.intp), regions)
         for read, size, corners, names, regions in rows
     ]
     return pages, classes
-
-
-def _as_labels(labels: Sequence[Any], index: int) -> list[Any]:
-    if isinstance(labels, str) or not isinstance(labels, Iterable):
-        raise TypeError(f"labels[{index}] must be a list with a label for each box, not {labels!r}")
-    plain = [label.item() if isinstance(label, np.generic) else label for label in labels]
-    return [int(x) if isinstance(x, float) and x.is_integer() else x for x in plain]
-
-
-def _sorted_classes(labels: set[Any]) -> list[Any]:
-    if not labels:
-        raise ValueError(
-            "there is no usable box to learn from: give boxes as x1, y1, x2, y2 in pixels"
-        )
-    if {type(label) for label in labels} not in ({str}, {int}):
-        raise TypeError("labels must be all names or all whole numbers")
-    if len(labels) > MOST_CLASSES:
-        raise ValueError(f"{len(labels)} classes are over the limit of {MOST_CLASSES}: merge some")
-    return sorted(labels)
 
 
 def split(pages: list[Page], random: np.random.Generator) -> tuple[Integers, Integers]:

@@ -21,13 +21,17 @@ def coco_results(
     return [
         {
             "image_id": image_id,
-            "category_id": int(class_id if category_ids is None else category_ids[name]),
+            "category_id": class_id if category_ids is None else int(category_ids[name]),
             "bbox": _xywh(box),
             "score": score,
         }
         for one, image_id in zip(found, image_ids, strict=True)
         for box, score, class_id, name in zip(
-            one.xyxy.tolist(), one.confidence.tolist(), one.class_id, one.class_name, strict=True
+            one.xyxy.tolist(),
+            one.confidence.tolist(),
+            one.class_id.tolist(),
+            one.class_name.tolist(),
+            strict=True,
         )
         if category_ids is None or name in category_ids
     ]

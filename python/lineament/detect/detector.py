@@ -1,7 +1,9 @@
 """The detector that users train, save and run."""
 
+import os
 from collections.abc import Iterable, Sequence
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,12 +12,11 @@ from numpy.typing import ArrayLike, NDArray
 from lineament import _core
 from lineament._batch import map_items
 from lineament._checks import as_integer, as_real, one_of
-from lineament._images import ImageLike, as_bytes
+from lineament._images import ImageLike, as_bytes, require_many
 from lineament._storage import Contents, Storable
 from lineament.detect.cells import Octaves
-from lineament.detect.evaluation import Evaluation
 from lineament.detect.geometry import sizes
-from lineament.detect.metrics import evaluate_on, named_as
+from lineament.detect.labels import checked_classes
 from lineament.detect.model import Model, probability
 from lineament.detect.results import Detections
 from lineament.detect.templates import Steps, search_steps
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from PIL import Image
 
     from lineament.datasets.labelled import LabelledImages
+    from lineament.detect.evaluation import Evaluation
 
 METHODS = ("network", "rigid", "parts")
 _SIZE_SLACK = 1.1
@@ -129,11 +131,16 @@ class Detector(Storable):
         max_size: float | None = None,
     ) -> Iterable[Detections]:
         """`detect` for each image, lazily and in order, on all threads or on joblib's back end."""
+        require_many(images)
+        # A cluster's workers have other working folders. A list keeps its length for the bar.
+        images = [*map(_absolute, images)] if isinstance(images, list) else map(_absolute, images)
         work = partial(self.detect, threshold=threshold, min_size=min_size, max_size=max_size)
         return map_items(work, images, "detecting")
 
-    def evaluate(self, data: "LabelledImages", iou: float = 0.5) -> Evaluation:
+    def evaluate(self, data: "LabelledImages", iou: float = 0.5) -> "Evaluation":
         """Run on labelled images and score the result."""
+        from lineament.detect.metrics import evaluate_on, named_as
+
         found = named_as(list(self.detect_many(data.images, 0)), self.classes, data)
         return evaluate_on(found, data, iou, self.threshold)
 
@@ -184,10 +191,12 @@ class Detector(Storable):
     def _from_contents(cls, contents: Contents) -> "Detector":
         settings = contents.settings
         detector = cls(settings["method"], effort=settings["effort"], seed=settings["seed"])
-        detector.classes = list(settings["classes"])
-        if {type(label) for label in detector.classes} not in ({str}, {int}):
-            raise ValueError("its classes must be all names or all whole numbers")
+        detector.classes = checked_classes(settings["classes"])
         detector.threshold = as_real(settings["threshold"], "threshold", 0, 1)
         detector.held_out, detector._colour = settings["held_out"], bool(settings["colour"])
         detector._model = Model.restore(contents, detector.method, len(detector.classes))
         return detector
+
+
+def _absolute(image: ImageLike) -> ImageLike:
+    return Path(image).absolute() if isinstance(image, (str, os.PathLike)) else image

@@ -73,7 +73,7 @@ def corrected(boxes: Floats, changes: Floats) -> Floats:
     return around(centres(boxes) + changes[..., :2] * extents, extents * np.exp(changes[..., 2:]))
 
 
-def fragments(boxes: Floats, count: int, random: np.random.Generator) -> Floats:
+def fragments(boxes: Floats, count: int, random: "np.random.Generator") -> Floats:
     """Random pieces of the boxes, about half as wide.
 
     They must be learned as background, or a piece of a large object passes for a small one.

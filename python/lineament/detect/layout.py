@@ -1,13 +1,18 @@
 """What the labels decide before any learning: windows, sizes, symmetries and crowding."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lineament.detect.album import Album, Page
 from lineament.detect.cells import ORIENTATIONS, Grid, Octaves
 from lineament.detect.geometry import Floats, Integers, areas, covered, iou, sizes
+
+if TYPE_CHECKING:
+    from lineament.detect.album import Album, Page
 
 TEMPLATE_CELLS = 48
 _FEWEST_TEMPLATE_CELLS = 20

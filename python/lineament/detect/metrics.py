@@ -1,7 +1,7 @@
 """Scoring detections against labelled boxes, by COCO's rules of matching."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from lineament._checks import as_array, as_real
 from lineament.detect.evaluation import Curve, Evaluation, Mistake
 from lineament.detect.geometry import Floats, Integers, around, centres, covered, iou, sizes
+from lineament.detect.labels import as_labels, one_an_image
 from lineament.detect.results import Detections
 
 if TYPE_CHECKING:
@@ -17,32 +18,81 @@ if TYPE_CHECKING:
 
 FALSE_ALARM, IGNORED = -1, -2
 """What `match` gives a detection in place of an object's index."""
+ANY_CLASS = -1
 MOST_A_CLASS = 100
 """COCO scores this many detections of a class in an image, unless it holds more objects."""
+_PAIRS_AT_ONCE = 100_000
+
+
+@dataclass(frozen=True)
+class Boxes:
+    """The boxes of many images, as parallel arrays."""
+
+    corners: Floats
+    images: Integers
+    classes: Integers
+
+    @classmethod
+    def of(cls, corners: Sequence[Floats], classes: ArrayLike) -> "Boxes":
+        """From each image's boxes, and the classes of them all or one class for all."""
+        images = np.arange(len(corners)).repeat([len(own) for own in corners])
+        joined = np.concatenate([np.zeros((0, 4)), *corners])
+        return cls(joined, images, np.broadcast_to(np.asarray(classes, np.intp), len(joined)))
+
+    @property
+    def groups(self) -> Integers:
+        """A number for each pair of image and class, in that order."""
+        return (self.images.astype(np.int64) << 32) + self.classes
+
+    def __getitem__(self, rows: Integers) -> "Boxes":
+        return Boxes(self.corners[rows], self.images[rows], self.classes[rows])
 
 
 def match(
-    boxes: Floats, objects: Floats, ignored: Floats, threshold: float, crowd: Any = True
+    guesses: Boxes, objects: Boxes, regions: Boxes, crowds: NDArray[np.bool_], threshold: float
 ) -> Integers:
-    """For boxes of one class, best first: the object that each claims, `FALSE_ALARM` or `IGNORED`.
+    """For guesses, best first: the object that each claims, `FALSE_ALARM` or `IGNORED`.
 
-    A `crowd` region excuses any number of boxes that lie in it. Any other ignored region excuses
-    the boxes that match it as an object would.
+    A region that is a crowd excuses any number of guesses that lie in it. Any other excuses the
+    guesses that match it as an object would.
     """
-    overlaps = iou(boxes[:, None], objects)
-    pairs = boxes[:, None], ignored
-    excused = (np.where(crowd, covered(*pairs), iou(*pairs)) >= threshold).any(1)
-    claims = np.where(excused, IGNORED, FALSE_ALARM)
-    for row in np.flatnonzero((overlaps >= threshold).any(1)):
-        # Of equal overlaps COCO takes the last.
-        best = len(objects) - 1 - overlaps[row, ::-1].argmax()
-        if overlaps[row, best] >= threshold:
-            claims[row], overlaps[:, best] = best, -1
+    claims = np.full(len(guesses.corners), FALSE_ALARM)
+    for guess, region in _pairs(guesses.images, regions.images):
+        pair, classes = (guesses.corners[guess], regions.corners[region]), regions.classes[region]
+        inside = np.where(crowds[region], covered(*pair), iou(*pair)) >= threshold
+        applies = (classes == ANY_CLASS) | (classes == guesses.classes[guess])
+        claims[guess[inside & applies]] = IGNORED
+
+    claimed: dict[int, int] = {}
+    for guess, target in _pairs(guesses.groups, objects.groups):
+        overlaps = iou(guesses.corners[guess], objects.corners[target])
+        close = np.flatnonzero(overlaps >= threshold)
+        # Each guess takes the free object that it overlaps most; of equals, COCO takes the last.
+        order = close[np.lexsort((-target[close], -overlaps[close], guess[close]))]
+        served = -1
+        for row, wanted in zip(guess[order].tolist(), target[order].tolist(), strict=True):
+            if row != served and wanted not in claimed:
+                claimed[wanted] = served = row
+    claims[list(claimed.values())] = list(claimed)
     return claims
 
 
+def _pairs(first: Integers, second: Integers) -> Iterator[tuple[Integers, Integers]]:
+    """The indices of all pairs of equal keys, in the order of `first`, a part of it at a time."""
+    order = np.argsort(second, kind="stable")
+    starts, ends = (np.searchsorted(second[order], first, side) for side in ("left", "right"))
+    counts = ends - starts
+    cuts = np.flatnonzero(np.diff(counts.cumsum() // _PAIRS_AT_ONCE)) + 1
+    for rows in np.split(np.arange(len(first)), cuts):
+        own = counts[rows]
+        yield (
+            rows.repeat(own),
+            order[np.arange(own.sum()) + (ends[rows] - own.cumsum()).repeat(own)],
+        )
+
+
 def evaluate(
-    found: Sequence[Detections],
+    found: Iterable[Detections],
     boxes: Sequence[ArrayLike],
     labels: Sequence[Sequence[Any]] | None = None,
     *,
@@ -60,66 +110,79 @@ def evaluate(
     share of its height, as benchmarks of pedestrians do with 0.41.
     """
     iou, threshold = as_real(iou, "iou", 1e-6, 1), as_real(threshold, "threshold", 0, 1)
-    for name, given in {"boxes": boxes, "labels": labels, "ignore": ignore}.items():
-        if given is not None and len(given) != len(found):
-            raise ValueError(f"{len(found)} results but {len(given)} {name}: give one an image")
+    found = list(found)
+    boxes = one_an_image(boxes, len(found), "boxes")
+    labels = one_an_image(labels, len(found), "labels")
+    ignore = one_an_image(ignore, len(found), "ignore")
+    ignore_labels = one_an_image(ignore_labels, len(found), "ignore_labels")
+    crowd = one_an_image(crowd, len(found), "crowd")
+    numbers: dict[str, int] = {}
 
-    def shaped(corners: ArrayLike, name: str) -> Floats:
-        array = as_array(corners, name, (None, 4), np.float64)
-        if aspect is None:
-            return array
-        return around(centres(array), sizes(array)[:, 1:] * (as_real(aspect, "aspect", 0), 1))
+    def numbered(names: Sequence[Any] | None, corners: list[Floats]) -> list[int]:
+        listed = (as_labels(names, index, len(own)) for index, own in enumerate(corners))
+        return [numbers.setdefault(str(name), len(numbers)) for own in listed for name in own]
 
-    def names(given: Sequence[Sequence[Any]] | None, index: int, count: int) -> NDArray[np.str_]:
-        listed = np.array(
-            ["object"] * count if given is None else list(map(str, given[index])), str
-        )
-        if len(listed) != count:
-            raise ValueError(
-                f"image {index} has {count} boxes but {len(listed)} labels: give one each"
-            )
-        return listed
+    corners = _shaped(boxes, "boxes", aspect)
+    objects = Boxes.of(corners, numbered(labels, corners))
+    corners = _shaped([one.xyxy for one in found], "found", aspect)
+    guessed = None if labels is None else [one.class_name.tolist() for one in found]
+    guesses = Boxes.of(corners, numbered(guessed, corners))
+    scored = dict(numbers)
+    corners = _shaped([] if ignore is None else ignore, "ignore", aspect)
+    by_class = labels is not None and ignore_labels is not None
+    regions = Boxes.of(corners, numbered(ignore_labels, corners) if by_class else ANY_CLASS)
+    crowds = np.ones(len(regions.corners), bool)
+    if crowd is not None:
+        flags = np.concatenate([np.zeros(0), *crowd])
+        crowds = as_array(flags, "crowd, over all images,", crowds.shape, np.bool_)
 
-    rows: dict[str, list[tuple[Floats, NDArray[np.bool_], int]]] = {}
-    false_alarms, misses = [], []
-    for index, detections in enumerate(found):
-        detections = detections[np.argsort(-detections.confidence, kind="stable")]
-        guesses, objects = shaped(detections.xyxy, "xyxy"), shaped(boxes[index], f"boxes[{index}]")
-        regions = shaped([] if ignore is None else ignore[index], f"ignore[{index}]")
-        crowds = np.ones(len(regions), bool) if crowd is None else np.asarray(crowd[index], bool)
-        true_names = names(labels, index, len(objects))
-        guessed = names(None, index, len(guesses)) if labels is None else detections.class_name
-        for name in np.union1d(true_names, guessed).tolist():
-            own = objects[true_names == name]
-            mine = np.flatnonzero(guessed == name)[
-                : MOST_A_CLASS * (1 if len(own) <= MOST_A_CLASS else len(own))
-            ]
-            excusing = np.ones(len(regions), bool)
-            if ignore_labels is not None and labels is not None:
-                excusing = names(ignore_labels, index, len(regions)) == name
-            claims = match(guesses[mine], own, regions[excusing], iou, crowds[excusing])
-            confidence, counted = detections.confidence[mine], claims != IGNORED
-            rows.setdefault(name, []).append((confidence[counted], claims[counted] >= 0, len(own)))
+    confidence = np.concatenate([np.zeros(0, np.float32), *(one.confidence for one in found)])
+    rows = _best_of_each_group(guesses.groups, confidence, objects.groups)
+    guesses, confidence = guesses[rows], confidence[rows]
+    claims = match(guesses, objects, regions, crowds, iou)
 
-            noticed = np.full(len(own), -1.0)
-            noticed[claims[claims >= 0]] = confidence[claims >= 0]
-            for row in np.flatnonzero(noticed < threshold):
-                misses.append(
-                    Mistake(index, tuple(own[row].tolist()), name, max(noticed[row], 0.0))
-                )
-            for row in np.flatnonzero((claims == FALSE_ALARM) & (confidence >= threshold)):
-                box = tuple(guesses[mine[row]].tolist())
-                false_alarms.append(Mistake(index, box, name, float(confidence[row])))
-    curves = {name: _curve(rows[name], len(found)) for name in sorted(rows)}
-    false_alarms.sort(key=lambda mistake: -mistake.confidence)
-    misses.sort(key=lambda mistake: mistake.confidence)
-    return Evaluation(curves, threshold, false_alarms, misses)
+    curves = {}
+    for name, number in sorted(scored.items()):
+        own = (guesses.classes == number) & (claims != IGNORED)
+        count = int(np.count_nonzero(objects.classes == number))
+        curves[name] = Curve(confidence[own], claims[own] >= 0, count, len(found))
+    names, sure = list(numbers), confidence >= threshold
+    noticed = np.zeros(len(objects.corners))
+    noticed[claims[claims >= 0]] = confidence[claims >= 0]
+    missed = np.delete(np.arange(len(noticed)), claims[(claims >= 0) & sure])
+    missed = missed[np.argsort(noticed[missed], kind="stable")]
+    alarms = np.flatnonzero((claims == FALSE_ALARM) & sure)
+    return Evaluation(
+        curves,
+        threshold,
+        _mistakes(guesses[alarms], confidence[alarms], names),
+        _mistakes(objects[missed], noticed[missed], names),
+    )
 
 
-def _curve(rows: list[tuple[Floats, NDArray[np.bool_], int]], images: int) -> Curve:
-    confidence, correct = np.concatenate([r[0] for r in rows]), np.concatenate([r[1] for r in rows])
-    order = np.argsort(-confidence, kind="stable")
-    return Curve(confidence[order], correct[order], sum(row[2] for row in rows), images)
+def _shaped(boxes: Sequence[ArrayLike], name: str, aspect: float | None) -> list[Floats]:
+    arrays: list[Floats] = [
+        as_array(own, f"{name}[{index}]", (None, 4), np.float64) for index, own in enumerate(boxes)
+    ]
+    if aspect is None:
+        return arrays
+    proportions = as_real(aspect, "aspect", 0), 1
+    return [around(centres(own), sizes(own)[:, 1:] * proportions) for own in arrays]
+
+
+def _best_of_each_group(groups: Integers, confidence: Floats, object_groups: Integers) -> Integers:
+    """The guesses that count, most confident first."""
+    order = np.lexsort((-confidence, groups))
+    keys, object_keys = groups[order], np.sort(object_groups)
+    ranks = np.arange(len(keys)) - np.searchsorted(keys, keys)
+    objects = np.searchsorted(object_keys, keys, "right") - np.searchsorted(object_keys, keys)
+    kept = order[ranks < MOST_A_CLASS * np.where(objects > MOST_A_CLASS, objects, 1)]
+    return kept[np.argsort(-confidence[kept], kind="stable")]
+
+
+def _mistakes(boxes: Boxes, confidence: Floats, names: list[str]) -> list[Mistake]:
+    corners, labels = map(tuple, boxes.corners.tolist()), [names[k] for k in boxes.classes.tolist()]
+    return list(map(Mistake, boxes.images.tolist(), corners, labels, confidence.tolist()))
 
 
 def evaluate_on(

@@ -1,6 +1,7 @@
 """Pictures of what a detector found, what it learned, and where it went wrong."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -36,18 +37,35 @@ _LOWEST_SCORE, _HIGHEST_SCORE = -1.2, 0.6
 
 
 def draw_detections(image: ImageLike, found: Detections) -> Image.Image:
-    """The image with each box in its class's colour."""
+    """The image with each box in its class's colour. Labels lie over boxes, the best on top."""
     picture = to_picture(image)
     draw, line = ImageDraw.Draw(picture), max(2, round(max(picture.size) / 500))
-    for row in reversed(range(len(found))):
-        colour = PALETTE[found.class_id[row] % len(PALETTE)]
-        for part in found.parts[row]:
-            draw.rectangle(part.tolist(), outline="white", width=line // 2)
-        x1, y1, x2, y2 = found.xyxy[row].tolist()
-        draw.rectangle((x1, y1, x2, y2), outline=colour, width=line)
-        text, size = f"{found.class_name[row]} {found.confidence[row]:.2f}", 5 * line + 1
-        label(picture, (x1, y1 - size - 2), text, colour, size)
+    weakest_first = found[np.argsort(found.confidence, kind="stable")]
+    boxes, size = weakest_first.xyxy.tolist(), 5 * line + 1
+    colours = [PALETTE[number % len(PALETTE)] for number in weakest_first.class_id.tolist()]
+    for part in weakest_first.parts.reshape(-1, 4).tolist():
+        draw.rectangle(part, outline="white", width=line // 2)
+    for box, colour in zip(boxes, colours, strict=True):
+        draw.rectangle(box, outline=colour, width=line)
+    names, chances = weakest_first.class_name.tolist(), weakest_first.confidence.tolist()
+    for box, colour, name, chance in zip(boxes, colours, names, chances, strict=True):
+        left, right = _tab(name, colour, size), _tab(f"{chance:.2f}", colour, size)
+        x = max(0, min(int(box[0]), picture.width - left.width - right.width))
+        y = max(0, int(box[1]) - left.height)
+        picture.paste(left, (x, y))
+        picture.paste(right, (x + left.width, y))
     return picture
+
+
+@lru_cache(2048)
+def _tab(word: str, colour: tuple[int, int, int], size: int) -> Image.Image:
+    """Setting text costs far more than drawing a box, and names and confidences recur."""
+    sheet = Image.new("RGB", (size * (len(word) + 1), 2 * size))
+    label(sheet, (0, 0), word, colour, size)
+    written = sheet.crop(sheet.getbbox())
+    tab = Image.new("RGB", (written.width, round(1.25 * size) + 1), colour)
+    tab.paste(written)
+    return tab
 
 
 def draw_templates(model: Model, names: Sequence[str]) -> Image.Image:

@@ -1,7 +1,6 @@
 """What a detector finds in one image."""
 
 from dataclasses import dataclass, field
-from html import escape
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -44,6 +43,8 @@ class Detections:
         return f"Detections({len(self)}: {', '.join(shown) or 'none'}{', ...' * (len(self) > 6)})"
 
     def _repr_html_(self) -> str:
+        from html import escape
+
         rows: list[tuple[str, ...]] = [("class", "confidence", "x1", "y1", "x2", "y2")]
         rows += [
             (escape(row["class"]), f"{row['confidence']:.3f}", *(f"{x:.1f}" for x in row["xyxy"]))

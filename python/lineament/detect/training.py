@@ -9,8 +9,8 @@ from lineament.detect.album import Album, Page, split
 from lineament.detect.calibration import PRIORS, calibrate, choose_threshold
 from lineament.detect.evaluation import Evaluation
 from lineament.detect.geometry import Integers
-from lineament.detect.layout import choose_components, find_symmetries, measure_crowding
-from lineament.detect.metrics import IGNORED, evaluate, match
+from lineament.detect.layout import all_boxes, choose_components, find_symmetries, measure_crowding
+from lineament.detect.metrics import ANY_CLASS, IGNORED, Boxes, evaluate, match
 from lineament.detect.model import Model, evidence, probability
 from lineament.detect.network_training import NetworkTrainer
 from lineament.detect.parts_training import PartsTrainer
@@ -76,7 +76,7 @@ def train(pages: list[Page], classes: list[Any], method: str, effort: float, see
 def _calibrated(
     model: Model, method: str, found: list[Candidates], pages: list[Page], classes: list[Any]
 ) -> tuple[Model, float, Evaluation]:
-    claims = np.concatenate([_claims(*pair) for pair in zip(found, pages, strict=True)])
+    claims = _claims(found, pages)
     counted = claims != IGNORED
     facts = np.concatenate([evidence(one) for one in found])[counted]
     named, correct = np.concatenate([one.classes for one in found])[counted], claims[counted] >= 0
@@ -97,9 +97,8 @@ def _calibrated(
     return model, threshold, evaluate(detections, boxes, labels, ignore=ignore, threshold=threshold)
 
 
-def _claims(found: Candidates, page: Page) -> Integers:
-    claims = np.zeros(len(found), np.intp)
-    for index in np.unique(found.classes):
-        own = found.classes == index
-        claims[own] = match(found.boxes[own], page.boxes[page.classes == index], page.ignore, 0.5)
-    return claims
+def _claims(found: list[Candidates], pages: list[Page]) -> Integers:
+    guesses = Boxes.of([one.boxes for one in found], np.concatenate([x.classes for x in found]))
+    objects = Boxes.of([page.boxes for page in pages], all_boxes(pages)[1])
+    regions = Boxes.of([page.ignore for page in pages], ANY_CLASS)
+    return match(guesses, objects, regions, np.ones(len(regions.corners), bool), 0.5)

@@ -1,7 +1,6 @@
 """Histograms of oriented gradients, and pictures of them."""
 
-from lineament.features.glyphs import hog_glyphs
-from lineament.features.histograms import hog, hog_batch
-from lineament.features.transformer import HOG
+import lazy_loader
 
-__all__ = ["HOG", "hog", "hog_batch", "hog_glyphs"]
+# The names are listed in __init__.pyi, and imported on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

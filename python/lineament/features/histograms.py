@@ -1,6 +1,5 @@
 """HOG of one image or of many."""
 
-import os
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,7 +8,7 @@ from numpy.typing import NDArray
 
 from lineament import _core
 from lineament._checks import as_integer, one_of
-from lineament._images import ImageLike, as_pixels
+from lineament._images import ImageLike, as_pixels, require_many
 
 VARIANTS = ("opencv", "skimage", "felzenszwalb")
 _NORMS = ("l2-hys", "l2", "l1", "l1-sqrt")
@@ -55,8 +54,7 @@ def hog_batch(
 
     `images` is a list, or an array whose first axis counts them.
     """
-    if isinstance(images, (str, os.PathLike)):
-        raise TypeError("hog_batch takes a list of images: for one image, call hog")
+    require_many(images)
     if isinstance(images, np.ndarray) and (images.dtype == np.uint8 or not len(images)):
         shape = images.shape if images.ndim != 3 else (*images.shape, 1)
         if shape[3:] in ((1,), (3,)):

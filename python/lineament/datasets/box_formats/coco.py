@@ -4,7 +4,15 @@ import json
 from pathlib import Path
 from typing import Any
 
-from lineament.datasets.box_formats.record import Box, Labels, Record, between, numbers, stated_size
+from lineament.datasets.box_formats.record import (
+    Box,
+    Labels,
+    Record,
+    between,
+    class_name,
+    numbers,
+    stated_size,
+)
 
 _YES = (1, "1", "true", "True")
 
@@ -58,7 +66,7 @@ def _class_names(content: dict[str, Any], path: Path) -> dict[str, str]:
     names: dict[str, str] = {}
     for item in content.get("categories") or []:
         key, given = _key(item["id"]), item.get("name")
-        name = ("" if given is None else str(given).strip()) or key
+        name = class_name(None if given is None else str(given)) or key
         if names.setdefault(key, name) != name:
             raise ValueError(f"{path}: two categories have the id {key}: give each its own")
     return names or {(id_ := _key(item["category_id"])): id_ for item in content["annotations"]}

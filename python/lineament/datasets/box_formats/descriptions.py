@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from lineament._files import read_text
+from lineament.datasets.box_formats.record import class_name
 from lineament.datasets.splitting import split_name
 
 YAML_SUFFIXES = (".yaml", ".yml")
@@ -39,7 +40,7 @@ def read_description(path: Path) -> Description:
         return _read_yaml(path)
     # Spreadsheets pad a column with separators, and quote a name that holds one.
     lines = (line.strip('\t ,;"\x1a') for line in read_text(path).splitlines())
-    names = {index: name for index, name in enumerate(lines) if name}
+    names = {index: name for index, name in enumerate(map(class_name, lines)) if name}
     return Description(path if names else None, names)
 
 
@@ -100,8 +101,8 @@ def _read_yaml(path: Path) -> Description:
         if isinstance(listed, str):
             raise ValueError("write them as names: [cat, dog]")
         pairs = enumerate(listed) if isinstance(listed, list) else listed.items()
-        names = {int(index): name.strip() for index, name in pairs}
-    except (AttributeError, RecursionError, ValueError, yaml.YAMLError) as error:
+        names = {int(index): class_name(name) or str(index) for index, name in pairs}
+    except (AttributeError, RecursionError, TypeError, ValueError, yaml.YAMLError) as error:
         mark = getattr(error, "problem_mark", None)
         cause = f"line {mark.line + 1}: {vars(error)['problem']}" if mark else error
         raise ValueError(f"{path} has no usable list of names ({cause}): correct it") from error

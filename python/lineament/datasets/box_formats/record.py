@@ -1,6 +1,7 @@
 """What a label file says of one image."""
 
 import math
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -63,6 +64,11 @@ def _number(value: object, what: str, source: object) -> float:
         found = "lacks a value" if value is None else f"has {value!r}, not a usable number"
         raise ValueError(f"{source}: {what} {found}: correct the label")
     return parsed
+
+
+def class_name(text: str | None) -> str:
+    """A name without the differences that nobody sees, which would split one class in two."""
+    return " ".join(unicodedata.normalize("NFC", text or "").replace("\0", "").split())
 
 
 def between(x1: float, y1: float, x2: float, y2: float) -> Corners:

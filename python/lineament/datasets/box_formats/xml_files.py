@@ -12,6 +12,7 @@ from lineament.datasets.box_formats.record import (
     Record,
     around,
     between,
+    class_name,
     numbers,
     stated_size,
 )
@@ -107,7 +108,7 @@ def _attributes(shape: Element, keys: str, name: str, path: Path) -> list[float]
 
 
 def _name(text: str | None) -> str:
-    return (text or "").strip() or _UNNAMED
+    return class_name(text) or _UNNAMED
 
 
 def _is_set(text: str | None) -> bool:

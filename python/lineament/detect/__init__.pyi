@@ -1,0 +1,9 @@
+from .coco import coco_labels as coco_labels
+from .coco import coco_results as coco_results
+from .detector import METHODS as METHODS
+from .detector import Detector as Detector
+from .evaluation import Curve as Curve
+from .evaluation import Evaluation as Evaluation
+from .evaluation import Mistake as Mistake
+from .metrics import evaluate as evaluate
+from .results import Detections as Detections
