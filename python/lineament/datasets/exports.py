@@ -101,7 +101,7 @@ def _from_yaml(path: Path) -> Export:
     if not description.splits:
         return replace(_from_folder(path.parent), texts=texts)
     members = image_lists.described_images(path, description, missing)
-    entries = {}
+    entries: dict[Path, Record] = {}
     for images in members.values():
         entries.update(_yolo_entries(images))
     if not entries and not missing:

@@ -62,7 +62,7 @@ class ImageFinder:
         folders = defaultdict(list)
         for record in records:
             folders[record.source.parent].append(record)
-        found = {}
+        found: dict[Path, Path | None] = {}
         for folder, own in folders.items():
             usual = [folder, *twin_folders(folder, LABEL_FOLDERS, IMAGE_FOLDERS)]
             near = by_stem(image for one in usual for image in list_files(one, IMAGE_SUFFIXES))
