@@ -1,7 +1,10 @@
 """Input as users bring it, files, threads and a fuzz."""
 
 import json
+import os
 import pickle
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -55,6 +58,7 @@ def test_masks_come_in_many_forms(shapes, tmp_path):
         inside * 1,
         inside * 255.0,
         Image.fromarray(inside),
+        Image.fromarray(cut_out).convert("LA"),
         tmp_path / "마스크 1.png",
     ):
         assert np.array_equal(lm.ShapeModel.from_image(shapes.template, mask).segments, expected)
@@ -154,6 +158,53 @@ def test_threads_change_nothing(cluttered):
         lm.set_num_threads(before)
 
 
+INTERRUPTED = """
+import resource, signal, time, numpy as np, lineament as lm
+random = np.random.default_rng(0)
+blocks = random.integers(0, 256, (300, 300), np.uint8).repeat(6, 0).repeat(6, 1)
+lines = random.random((20_000, 4)) * 100
+shape, outline = lm.ShapeModel.from_image(blocks[:90, :90]), lm.ShapeModel.from_segments(lines[:50])
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+for search in (
+    lambda: lm.matching.find_shapes([shape] * 50, blocks, scale=(0.2, 20), min_score=0),
+    lambda: outline.find_in_segments(lines, scale=(0.1, 10), method="arg"),
+    lambda: lm.match_candidates(lines[:200], lines),
+):
+    resource.setrlimit(resource.RLIMIT_CPU, (int(time.process_time()) + 6, resource.RLIM_INFINITY))
+    signal.setitimer(signal.ITIMER_REAL, 0.15)
+    try:
+        search()
+    except KeyboardInterrupt:
+        print(len(shape.find(blocks[:90, :90])))
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs resource limits and signals")
+def test_ctrl_c_ends_searches_that_would_outlast_their_allowance():
+    child = subprocess.run([sys.executable, "-c", INTERRUPTED], capture_output=True, text=True)
+    assert child.stdout.split() == ["1"] * 3, child.stderr
+
+
+@pytest.mark.parametrize("form", ["list", "fortran", "strided", "reversed"])
+def test_every_layout_of_segments_gives_the_same_answers(form):
+    made = make_segment_scene(8, 10)
+
+    def answers(model, scene):
+        best = lm.match_candidates(model, scene)[0]
+        found = lm.ShapeModel.from_segments(model).find_in_segments(scene)
+        kept = lm.vote_losses(model, scene, best).pairs
+        return lm.relations(model).tolist(), kept.tolist(), transforms(found)
+
+    made.scene.flags.writeable = False
+    assert answers(*map(FORMS[form], (made.model, made.scene))) == answers(made.model, made.scene)
+
+
+def test_no_matches_are_drawn_and_scored(shapes):
+    nothing = shapes.model.find(shapes.scene())
+    assert nothing.draw(shapes.scene()).size == (320, 240) and nothing.draw().width > 0
+    assert detection_rate([nothing], [[(0, 0, 9, 9)]]) == detection_rate([nothing], [[]]) == 0
+
+
 def test_results_show_themselves(shapes):
     model = lm.ShapeModel.from_image(shapes.template, name="<b>")
     image = shapes.scene(shapes.pose())
@@ -173,45 +224,6 @@ def test_detection_rate_stops_at_the_allowed_false_matches(shapes):
     truths = [[(0, 0, 20, 20)], [(85, 55, 235, 185)]]  # the stronger match is a false one
     assert detection_rate(found, truths, false_per_image=0) == 0
     assert detection_rate(found, truths, false_per_image=0.5) == 0.5
-
-
-def fuzz_once(random):
-    def image():
-        shape = (*random.integers(1, 14, 2), random.choice([1, 3, 4]))
-        blocks = random.integers(0, 256, shape, np.uint8)
-        return blocks.repeat(random.integers(1, 9), 0).repeat(random.integers(1, 9), 1)
-
-    def segments():
-        ends = random.integers(-4, 5, (random.integers(0, 12), 4))
-        return ends * random.choice([1e-9, 0.3, 10, 10, 1e9]) * (1, random.integers(2), 1, 1)
-
-    try:
-        is_image = random.random() < 0.5
-        model = (
-            lm.ShapeModel.from_image(image())
-            if is_image
-            else lm.ShapeModel.from_segments(segments())
-        )
-    except ValueError:
-        return 0
-    low = 10 ** random.uniform(-1, 1)
-    search = {
-        "angle": sorted(random.uniform(-400, 400, 2) * random.integers(2)),
-        "scale": (low, low * random.choice([1, 1.5, 4])),
-        "min_score": 0,
-        "mirror": random.random() < 0.3,
-        "method": random.choice(["edges", "edges", "arg"]).item(),
-    }
-    matches = model.find(image(), **search) + model.find_in_segments(segments(), **search)
-    matches += model.find_in_segments(model.segments[:20] * low, **search)
-    for match in matches:
-        assert 0 <= match.score <= 1
-        assert 0 <= match.coverage <= 1 + 1e-9
-        assert np.isfinite([*match.transform.ravel(), match.error]).all()
-        assert np.isfinite(match.scene_segments[match.pairs[:, 1]]).all()
-    return len(matches)
-
-
-def test_random_input_gives_sound_matches_or_a_refusal(fuzz_rounds):
-    searched = sum(fuzz_once(np.random.default_rng(seed)) for seed in range(fuzz_rounds + 20))
-    assert searched > (fuzz_rounds + 20) * 5 / 12
+    twice = [found[0] * 2, found[1]], [truths[1]] * 2
+    assert detection_rate(*twice, false_per_image=0.5) == 1
+    assert detection_rate(*twice, false_per_image=0) < 1

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lineament._checks import as_array, as_real
+from lineament.boxes import box_iou
 from lineament.matching.results import Match
-from lineament.matching.segments import Floats, apply_transform
+from lineament.matching.segments import apply_transform
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class PoseError:
 def pose_error(match: Match, transform: ArrayLike) -> PoseError:
     """The match against the true 2×3 transform from the template to the scene."""
     truth = as_array(transform, "transform", (2, 3), np.float64)
+    if not truth[:, 1].any():
+        raise ValueError("transform has a scale of zero: give the true pose")
     centre = (match.model.box[:2] + match.model.box[2:]) / 2 - 0.5
     ratio = complex(*match.transform[:, 1]) / complex(*truth[:, 1])
     gaps = apply_transform(match.transform - truth, match.model.segments).reshape(-1, 2)
@@ -55,20 +58,16 @@ def detection_rate(
     if len(found) != len(truths):
         raise ValueError(f"{len(found)} lists of matches need as many of boxes, not {len(truths)}")
     allowed = as_real(false_per_image, "false_per_image", 0) * len(found)
-    outcomes, total = [], 0
+    outcomes, total, iou = [], 0, as_real(iou, "iou", 0, 1)
     for index, (matches, boxes) in enumerate(zip(found, truths, strict=True)):
-        unclaimed = list(as_array(boxes, f"truths[{index}]", (None, 4), np.float64))
-        total += len(unclaimed)
-        for match in sorted(matches, key=lambda match: -match.score):
-            overlaps = [_iou(match.xyxy, box) for box in unclaimed]
-            is_hit = max(overlaps, default=0) >= iou
+        ranked = sorted(matches, key=lambda match: -match.score)
+        truth = as_array(boxes, f"truths[{index}]", (None, 4), np.float64)
+        overlaps = box_iou([match.xyxy for match in ranked], truth)
+        total += len(truth)
+        for match, row in zip(ranked, overlaps, strict=True):
+            is_hit = row.max(initial=-1) >= iou
             if is_hit:
-                del unclaimed[int(np.argmax(overlaps))]
+                overlaps[:, row.argmax()] = -1
             outcomes.append((-match.score, is_hit))
     hits = np.array([is_hit for _, is_hit in sorted(outcomes)], bool)
     return int(hits[np.cumsum(~hits) <= allowed].sum()) / max(total, 1)
-
-
-def _iou(a: Floats, b: Floats) -> float:
-    both = (np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2])).clip(0).prod()
-    return both / ((a[2:] - a[:2]).prod() + (b[2:] - b[:2]).prod() - both)

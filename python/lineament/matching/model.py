@@ -13,7 +13,7 @@ from lineament._checks import as_array
 from lineament._files import PathLike
 from lineament._images import ImageLike, read_image
 from lineament._storage import Contents, Storable
-from lineament.matching.results import Match, Matches, as_png
+from lineament.matching.results import Match, Matches
 from lineament.matching.search import ANY_ANGLE, USUAL_SCALES, Span, as_settings
 from lineament.matching.segments import (
     Floats,
@@ -83,7 +83,7 @@ class ShapeModel(Storable):
 
         Args:
             template: A picture of the shape. Transparent parts are no part of it.
-            mask: Of the template's size, and not zero on the shape. It may be a little too wide.
+            mask: Of the template's size, and bright on the shape. It may be a little too wide.
             box: x1, y1, x2, y2 round the shape, in place of a mask or as well as one.
         """
         if not isinstance(template, (str, os.PathLike)):
@@ -194,8 +194,8 @@ class ShapeModel(Storable):
         pixels = None if self._template is None else self._template.pixels
         return draw_model(self.segments, pixels, self._origin)
 
-    def _repr_png_(self) -> bytes:
-        return as_png(self.draw())
+    def _repr_png_(self) -> bytes | None:
+        return self.draw()._repr_png_()
 
     def __repr__(self) -> str:
         width, height = self.box[2:] - self.box[:2]

@@ -31,7 +31,8 @@ def draw_matches(matches: Sequence[Match], image: "ImageLike | None") -> Image.I
         segments = apply_transform(view, match.segments)
         _draw_segments(picture, segments[match.missing], BAD, width)
         _draw_segments(picture, np.delete(segments, match.missing, axis=0), GOOD, width)
-        left, top = segments.reshape(-1, 2).min(axis=0)
+        ends = segments.reshape(-1, 2)
+        left, top = ends[ends[:, 1].argmin()]
         text = f"{match.model.name} " * several_models + f"{match.score:.2f}"
         label(picture, (left, top - 8 * width), text, GOOD, 6 * width)
     return picture

@@ -1,6 +1,5 @@
 """What a search returns."""
 
-import io
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -108,8 +107,8 @@ class Match:
             f"missing={len(self.missing)} of {len(self.model.segments)} segments)"
         )
 
-    def _repr_png_(self) -> bytes:
-        return as_png(Matches([self]).draw())
+    def _repr_png_(self) -> bytes | None:
+        return Matches([self]).draw()._repr_png_()
 
 
 class Matches(list[Match]):
@@ -136,10 +135,3 @@ class Matches(list[Match]):
             cells = [escape(match.model.name), *(f"{x:.2f}" for x in numbers), len(match.missing)]
             rows.append("".join(f"<td>{cell}</td>" for cell in cells))
         return "<table>" + "".join(f"<tr>{row}</tr>" for row in rows) + "</table>"
-
-
-def as_png(picture: "Image.Image") -> bytes:
-    """A picture as a notebook takes it."""
-    file = io.BytesIO()
-    picture.save(file, "PNG")
-    return file.getvalue()

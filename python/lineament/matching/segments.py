@@ -42,7 +42,8 @@ def as_edge_pixels(image: ImageLike, name: str = "image") -> NDArray[np.uint8]:
         return pixels
     brightest = float(pixels.max(initial=0))
     gain = 255 / brightest if 0 < brightest < _DIM else 1
-    return np.rint((pixels * gain).clip(0, 255)).astype(np.uint8)
+    levels = pixels * gain
+    return np.rint(levels.clip(0, 255, out=levels), out=levels).astype(np.uint8)
 
 
 def as_segments(segments: ArrayLike, name: str) -> Floats:

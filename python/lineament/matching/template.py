@@ -3,13 +3,14 @@
 import os
 import sys
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lineament import _core
-from lineament._checks import as_array
+from lineament._checks import as_array, as_numbers, require_finite
 from lineament._images import ImageLike, as_pixels, as_viewed, read_image
 from lineament.matching.segments import Floats, as_edge_pixels
 
@@ -34,7 +35,8 @@ class Template:
 
 def cut_template(image: ImageLike, mask: "ImageLike | None", box: ArrayLike | None) -> Template:
     """The part of `image` that its transparency, the `mask` and the `box` all include."""
-    pixels, alpha = _colour_and_alpha(image)
+    colour, alpha = _split_alpha(image, "template")
+    pixels = as_edge_pixels(colour, "template")
     inside = np.ones(pixels.shape[:2], bool) if mask is None else _as_mask(mask, pixels.shape[:2])
     if box is not None:
         x1, y1, x2, y2 = as_region(box, "box", pixels.shape[:2])
@@ -42,6 +44,7 @@ def cut_template(image: ImageLike, mask: "ImageLike | None", box: ArrayLike | No
         in_box[y1:y2, x1:x2] = True
         inside &= in_box
     if alpha is not None:
+        alpha = alpha.astype(np.float32).clip(0) / max(float(alpha.max()), 1e-6)
         inside &= alpha > 0.1
     rows, columns = np.flatnonzero(inside.any(axis=1)), np.flatnonzero(inside.any(axis=0))
     if not len(rows):
@@ -78,27 +81,23 @@ def as_region(box: ArrayLike, name: str, shape: tuple[int, ...]) -> tuple[int, i
     return x1, y1, x2, y2
 
 
-def _colour_and_alpha(image: ImageLike) -> tuple[NDArray[np.uint8], NDArray[np.float32] | None]:
+def _split_alpha(image: ImageLike, name: str) -> tuple[NDArray[Any], NDArray[Any] | None]:
+    """The colours, and the transparency if it varies. `as_pixels` would turn that into white."""
     if isinstance(image, (str, os.PathLike)):
         image = read_image(image)
     elif "PIL.Image" in sys.modules and isinstance(image, sys.modules["PIL.Image"].Image):
         image = as_viewed(image)
-    pixels = as_edge_pixels(image, "template")
-    layers: NDArray[Any] = np.asarray(image)
+    layers = as_numbers(image, name)  # type: ignore[arg-type]
     if layers.shape[2:] != (4,) or not layers.size or layers[..., 3].min() == layers[..., 3].max():
-        return pixels, None
-    alpha = layers[..., 3].astype(np.float32)
-    return as_edge_pixels(layers[..., :3]), alpha.clip(0) / max(alpha.max(), 1e-6)
+        return layers, None
+    require_finite(layers, name)
+    return layers[..., :3], layers[..., 3]
 
 
 def _as_mask(mask: ImageLike, shape: tuple[int, ...]) -> NDArray[np.bool_]:
-    # Transparency is read apart, since `as_pixels` would make it white: the opposite of a mask's.
-    if isinstance(mask, (str, os.PathLike)):
-        mask = read_image(mask)
-    layers = np.asarray(mask)
-    if layers.shape[2:] == (4,) and layers.size and np.ptp(layers[..., 3].astype(float)) > 0:
-        mask = layers[..., 3]
-    levels = as_pixels(mask, "mask").max(axis=2)
+    colour, alpha = _split_alpha(mask, "mask")
+    pixels = as_pixels(colour if alpha is None else alpha, "mask")
+    levels = reduce(np.maximum, pixels.transpose(2, 0, 1))
     if levels.shape != shape:
         raise ValueError(
             f"the mask is {levels.shape[1]}×{levels.shape[0]} but the template is "

@@ -129,10 +129,12 @@ class Tracker:
         height, width = pixels.shape[:2]
         x1, y1, x2, y2 = match.xyxy.clip(0, (width, height, width, height)).astype(int)
         # Each pixel of the match's box, taken back to the model's.
-        grid = np.stack(np.meshgrid(np.arange(x1, x2), np.arange(y1, y2)), axis=-1)
-        back = (grid - match.transform[:, 2]) @ np.linalg.inv(match.transform[:, :2]).T + 0.5
-        mask = np.zeros((height, width), np.uint8)
-        mask[y1:y2, x1:x2] = ((back >= self.model.box[:2]) & (back <= self.model.box[2:])).all(-1)
+        x = np.arange(x1, x2) - match.transform[0, 2]
+        y = np.arange(y1, y2)[:, None] - match.transform[1, 2]
+        mask, back = np.zeros((height, width), np.uint8), np.linalg.inv(match.transform[:, :2])
+        mask[y1:y2, x1:x2] = 1
+        for (a, b), (low, high) in zip(back, (self.model.box - 0.5).reshape(2, 2).T, strict=True):
+            mask[y1:y2, x1:x2] &= (a * x >= low - b * y) & (a * x <= high - b * y)
         try:
             self._snapshot = ShapeModel.from_image(pixels, mask), match
         except ValueError:  # it has no edges
