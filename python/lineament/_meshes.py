@@ -1,6 +1,8 @@
 """Meshes in memory, and every way that callers hand one over."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -17,7 +19,7 @@ MOST_POINTS = 200_000_000
 # Past this, squared distances overflow.
 _LARGEST_COORDINATE = 1e100
 
-# A path, a Mesh, a (vertices, faces) pair, or anything with those two attributes, as trimesh has.
+# A path, a Mesh, a (vertices, faces) pair, (n, 3) points, or a mesh of trimesh or Open3D.
 MeshLike: TypeAlias = Any
 
 
@@ -36,8 +38,9 @@ class Mesh:
     def sample(self, count: int) -> NDArray[np.float64]:
         """(count, 3) points spread evenly over the surface, the same each time."""
         count = as_integer(count, "count", 1, MOST_POINTS)
-        centre, radius, _, _ = _core.mesh.measure(*self)
-        return _core.mesh.sample(self.vertices, self.faces, count)[0] * radius + centre
+        vertices, faces = as_mesh(self)
+        centre, radius, _, _ = _core.mesh.measure(vertices, faces)
+        return _core.mesh.sample(vertices, faces, count)[0] * radius + centre
 
     def __repr__(self) -> str:
         return f"Mesh({len(self.vertices):,} vertices, {len(self.faces):,} faces)"
@@ -45,7 +48,7 @@ class Mesh:
     def _repr_png_(self) -> bytes | None:
         from lineament.pictures.meshes import draw_mesh
 
-        return draw_mesh(self)._repr_png_() if len(self.faces) else None
+        return draw_mesh(self)._repr_png_()
 
 
 def read_mesh(path: PathLike) -> Mesh:
@@ -88,14 +91,27 @@ def as_mesh(mesh: MeshLike) -> Mesh:
     if hasattr(mesh, "to_geometry"):  # a trimesh scene
         mesh = mesh.to_geometry()
     if hasattr(mesh, "vertices"):
-        return to_mesh(mesh.vertices, getattr(mesh, "faces", ()))
+        faces = mesh.faces if hasattr(mesh, "faces") else getattr(mesh, "triangles", ())
+        return to_mesh(mesh.vertices, faces)
     if isinstance(mesh, (tuple, list)) and len(mesh) == 2:
         return to_mesh(*mesh)
-    if isinstance(mesh, np.ndarray):
+    if isinstance(mesh, (np.ndarray, tuple, list)):
         return to_mesh(mesh, ())
     raise TypeError(
         f"a mesh is a path, a (vertices, faces) pair or a trimesh mesh, not {type(mesh).__name__}"
     )
+
+
+@contextmanager
+def opened_mesh(source: MeshLike) -> Iterator[Mesh]:
+    """`as_mesh`, for work whose refusal should name the file."""
+    mesh = as_mesh(source)
+    try:
+        yield mesh
+    except ValueError as error:
+        if not is_path(source):
+            raise
+        raise ValueError(f"cannot use {source}: {error}") from error
 
 
 def as_points(values: ArrayLike, name: str, width: int | None = 3) -> NDArray[np.float64]:

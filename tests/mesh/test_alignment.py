@@ -30,7 +30,7 @@ def test_a_partial_noisy_scan_finds_its_place(chiral):
     points = chiral.sample(3000)
     points = points[points[:, 1] < 2.5]
     scan = (points + random.normal(0, 0.01, points.shape)) @ random_rotation(random) + 5
-    found = align(scan, chiral)
+    found = align(scan.tolist(), chiral)
     assert np.abs(found.apply(scan) - points).max() < 0.06
     assert found.rmse == pytest.approx(0.01, rel=0.3) and found.scale == pytest.approx(1)
 
@@ -55,6 +55,14 @@ def test_duplicates_with_mirror_images_marked(chiral, objects, disguise):
         [("left", False, 1), ("right", True, 2), ("left again", False, 25.4)],
         [("nut", False, 1), ("mirrored nut", False, 1)],
     ]
+
+
+def test_a_copy_within_the_tolerance_is_a_duplicate(objects, disguise):
+    bottle, random = objects[0][9], np.random.default_rng(0)
+    radius = bottle.sample(999).var(axis=0).sum() ** 0.5
+    dented = bottle.vertices + random.uniform(-0.005, 0.005, bottle.vertices.shape) * radius
+    ((_, copy),) = find_duplicates([bottle, disguise(Mesh(dented, bottle.faces))])
+    assert 0.003 < copy.deviation < 0.01
 
 
 def test_a_part_with_one_feature_more_is_no_duplicate():

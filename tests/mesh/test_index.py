@@ -1,6 +1,10 @@
+import os
 import pickle
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,14 +12,14 @@ import trimesh
 from safetensors.numpy import load_file, save_file
 
 import lineament as lm
-from lineament.mesh import index as index_module
+from lineament.mesh import building
 
 
 @pytest.fixture
 def described(monkeypatch):
     """The sources that get described."""
-    seen, describe = [], index_module._describe
-    monkeypatch.setattr(index_module, "_describe", lambda m, s: seen.append(s) or describe(m, s))
+    seen, describe = [], building.describe
+    monkeypatch.setattr(building, "describe", lambda m, s: seen.append(s) or describe(m, s))
     return seen
 
 
@@ -55,12 +59,66 @@ def test_an_interrupted_build_resumes(folder, tmp_path, described, monkeypatch):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(index_module, "map_items", interrupted)
+        patch.setattr(building, "map_items", interrupted)
         lm.MeshIndex.build(paths, checkpoint=checkpoint)
     described.clear()
     resumed = lm.MeshIndex.build(paths, checkpoint=checkpoint)
     assert sorted(map(Path, described)) == paths[5:]
     assert (resumed.distances() == lm.MeshIndex.build(paths).distances()).all()
+
+
+FAULTS = """
+import os, resource, signal, sys, lineament as lm
+from lineament.mesh import building
+folder, path = sys.argv[1:]
+building._SECONDS_BETWEEN_SAVES = 0
+index, describe = lm.load(path), building.describe
+
+_, most = resource.getrlimit(resource.RLIMIT_FSIZE)
+for room in 1000, os.path.getsize(path) + 1000:  # too little for the draft, then for the index
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, most))
+    try:
+        lm.load(path).add(folder + "/gear", checkpoint=path)
+    except OSError as error:
+        print(os.path.basename(error.filename), flush=True)
+resource.setrlimit(resource.RLIMIT_FSIZE, (most, most))
+
+building.describe = lambda method, source: (
+    os.kill(os.getpid(), signal.SIGKILL) if "/mug/" in source else describe(method, source)
+)
+index.add(folder, checkpoint=path)
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs resource limits and signals")
+def test_a_full_disk_and_a_kill_leave_the_earlier_index_whole(folder, tmp_path, described):
+    path = tmp_path / "a.index"
+    lm.MeshIndex.build(folder / "chair", checkpoint=path)
+    earlier = path.read_bytes()
+    child = subprocess.run(
+        [sys.executable, "-c", FAULTS, folder, path],
+        env=os.environ | {"OMP_NUM_THREADS": "1"},
+        capture_output=True,
+        text=True,
+    )
+    assert (child.returncode, child.stdout.split()) == (-9, ["a.index.partial", "a.index"])
+    assert path.read_bytes() == earlier
+
+    saved = lm.load(f"{path}.partial").paths
+    described.clear()
+    resumed = lm.MeshIndex.build(folder, checkpoint=path)
+    assert len(described) == 12 - 3 - len(saved) < 9
+    assert (lm.load(path).distances() == lm.MeshIndex.build(folder).distances()).all()
+    assert len(resumed) == 12 and set(tmp_path.iterdir()) == {folder, path}
+
+
+def test_a_checkpoint_never_replaces_a_mesh_and_may_be_damaged(folder, tmp_path):
+    with pytest.raises(ValueError, match="name of a mesh"):
+        lm.MeshIndex.build(folder, checkpoint=folder / "gear" / "m1.off")
+    for name in "a.index", "a.index.partial":
+        (tmp_path / name).write_bytes(b"cut")
+    lm.MeshIndex.build(folder / "gear", checkpoint=tmp_path / "a.index")
+    assert len(lm.load(tmp_path / "a.index")) == 3
 
 
 def test_unusable_files_are_skipped_and_named(folder):
@@ -91,7 +149,9 @@ def test_meshes_in_memory(chiral, objects):
     index.add({"<b>arms": tuple(chiral)})
     assert index.names == ["1", "2", "<b>arms"]
     shape = trimesh.Trimesh(*chiral)
-    for query in shape, trimesh.Scene(shape), (chiral.vertices.tolist(), chiral.faces.tolist()):
+    as_open3d = SimpleNamespace(vertices=chiral.vertices, triangles=chiral.faces)
+    as_lists = chiral.vertices.tolist(), chiral.faces.tolist()
+    for query in shape, trimesh.Scene(shape), as_open3d, as_lists:
         assert index.query(query)[0].name == "<b>arms"
     assert "&lt;b&gt;arms" in index.query(chiral)._repr_html_()
     with pytest.raises(TypeError, match="a mesh is"):

@@ -210,6 +210,8 @@ def test_classes_by_cla_and_by_folder(folder):
     assert [path.stem for path in listed.paths] == ["m10", "m0", "m1"]
     assert listed.labels == ["seat", "seat", "cog"]
     assert read_mesh_classes(folder).labels[::3] == ["aeroplane", "chair", "gear", "mug"]
+    with pytest.raises(ValueError, match="no class folder"):
+        read_mesh_classes(listed.paths[0])
     cla.write_text("PSB 1\n1 3\nseat 0 3\n1\n2\n")
     with pytest.raises(ValueError, match="cut off"):
         read_cla(cla)

@@ -32,7 +32,7 @@ def read_mesh_classes(folder: PathLike, cla: "PathLike | None" = None) -> Labell
 def label_meshes(paths: list[Path], cla: "PathLike | None", root: Path) -> LabelledMeshes:
     """Classes for `paths`: by `cla`, or else the first folder below `root` on the way to each."""
     if cla is None:
-        loose = [path for path in paths if path.parent == root]
+        loose = [path for path in paths if root in (path, path.parent)]
         if loose:
             raise ValueError(
                 f"{loose[0]} is in no class folder: give a .cla file, or one folder for each class"

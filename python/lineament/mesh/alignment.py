@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lineament import _core
-from lineament._meshes import Mesh, MeshLike, as_mesh, is_path
+from lineament._meshes import Mesh, MeshLike, opened_mesh
 from lineament.mesh.registration import Motion
 
 Reals = NDArray[np.float64]
@@ -51,15 +51,10 @@ class Shape:
     """A mesh or a point cloud about its centre, in root-mean-square radii."""
 
     def __init__(self, source: MeshLike) -> None:
-        mesh = as_mesh(source)
         self.normals: Reals | None = None
         self.area = 0.0
-        try:
+        with opened_mesh(source) as mesh:
             (self._sample_surface if len(mesh.faces) else self._sample_cloud)(mesh)
-        except ValueError as error:
-            raise ValueError(
-                f"cannot use {source}: {error}" if is_path(source) else str(error)
-            ) from None
 
     def _sample_surface(self, mesh: Mesh) -> None:
         centre, extent, area, covariance = _core.mesh.measure(*mesh)
@@ -197,10 +192,8 @@ def _on_same_vertices(
 
 def _judge(source: Shape, target: Shape, pose: Reals) -> tuple[float, Alignment]:
     there = target.distances(source.points[:_PROBES], pose[None])[0]
-    back = source.distances(target.points[:_PROBES], np.linalg.inv(pose).astype(np.float64)[None])[
-        0
-    ]
-    back *= np.linalg.norm(pose[:3, 0])
+    inverse = np.linalg.inv(pose).astype(np.float64)
+    back = source.distances(target.points[:_PROBES], inverse[None])[0] * np.linalg.norm(pose[:3, 0])
     transform = np.eye(4)
     transform[:3, :3] = pose[:3, :3] * target.radius / source.radius
     transform[:3, 3] = (

@@ -4,6 +4,8 @@ import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +16,7 @@ from lineament._files import expand_folders
 from lineament._meshes import MESH_SUFFIXES, MeshLike, is_path
 from lineament._storage import Contents
 from lineament.mesh.methods import Descriptors, Method
+from lineament.mesh.methods.base import take
 
 
 class Entry(NamedTuple):
@@ -32,47 +35,86 @@ class Entry(NamedTuple):
         return self.file or self.name
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Catalogue:
     """Never changed in place, so that queries can go on while an index is updated."""
 
-    entries: list[Entry]
+    names: list[str]
+    files: list[str]
+    stamps: NDArray[np.int64]
+    """(2, n): each file's size and time."""
     descriptors: Descriptors
 
     @classmethod
-    def of(cls, rows: Sequence[tuple[Entry, Descriptors]], method: Method) -> "Catalogue":
+    def of(cls, rows: Mapping[Entry, Descriptors], method: Method) -> "Catalogue":
         """Entries, each with its own descriptors of one row."""
         arrays: Descriptors = {
-            field: np.concatenate([np.empty((0, *shape), dtype), *(row[field] for _, row in rows)])
-            for field, (shape, dtype) in method.fields.items()
+            field: np.concatenate([np.empty((0, *shape), kind), *(r[field] for r in rows.values())])
+            for field, (shape, kind) in method.fields.items()
         }
-        return cls([entry for entry, _ in rows], arrays)
+        names, files = [entry.name for entry in rows], [entry.file for entry in rows]
+        stamps = np.array([entry[2:] for entry in rows], np.int64).reshape(-1, 2).T
+        return cls(names, files, stamps, arrays)
 
-    def rows(self) -> Iterable[tuple[Entry, Descriptors]]:
-        """What `of` takes."""
-        for row, entry in enumerate(self.entries):
-            yield entry, {field: array[row : row + 1] for field, array in self.descriptors.items()}
+    @cached_property
+    def entries(self) -> list[Entry]:
+        """Made only for an update, since a query should not wait for them."""
+        return list(map(Entry, self.names, self.files, *self.stamps.tolist()))
+
+    def row(self, number: int) -> Descriptors:
+        """One mesh's descriptors, without a copy."""
+        return take(self.descriptors, slice(number, number + 1))
+
+    def updated(
+        self, listed: Iterable[Entry], rows: Mapping[Entry, Descriptors], method: Method
+    ) -> "Catalogue":
+        """With `rows` in the places of the entries that they replace, and the rest at the end.
+
+        An entry that was `listed` again but has no row is dropped.
+        """
+        fresh = {entry.key: entry for entry in listed}
+        names = {entry.name for entry in fresh.values()}
+        merged = {}
+        for number, entry in enumerate(self.entries):
+            if entry.key not in fresh and entry.name not in names:
+                merged[entry] = self.row(number)
+            elif fresh.get(entry.key) in rows:
+                merged[fresh[entry.key]] = rows[fresh[entry.key]]
+        return self.of(merged | {e: rows[e] for e in fresh.values() if e in rows}, method)
+
+    def without(self, names: Iterable[str]) -> "Catalogue":
+        """Less the meshes of these names or paths, and those below these folders."""
+        places = {key: row for keys in (self.files, self.names) for row, key in enumerate(keys)}
+        keep = np.ones(len(self.names), bool)
+        for name in names:
+            file = os.path.abspath(name)  # noqa: PTH100
+            folder = os.path.join(file, "")  # noqa: PTH118
+            found = [places[key] for key in (name, file) if key in places][:1] or [
+                row for row, one in enumerate(self.files) if one.startswith(folder)
+            ]
+            if not name or not found:
+                raise ValueError(f"{name} is not in the index: give a name as queries show it")
+            keep[found] = False
+        names, files = (list(compress(column, keep)) for column in (self.names, self.files))
+        return Catalogue(names, files, self.stamps[:, keep], take(self.descriptors, keep))
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         """All of it, as a file stores it."""
-        columns = [[entry[column] for entry in self.entries] for column in range(4)]
-        return self.descriptors | {
-            "names": np.frombuffer(json.dumps(columns[:2]).encode(), np.uint8),
-            "stamps": np.array(columns[2:], np.int64),
-        }
+        names = np.frombuffer(json.dumps([self.names, self.files]).encode(), np.uint8)
+        return self.descriptors | {"names": names, "stamps": self.stamps}
 
     @classmethod
     def from_contents(cls, contents: Contents, method: Method) -> "Catalogue":
         """What `to_arrays` gave, checked."""
         names, files = json.loads(contents.array("names", (None,), np.uint8).tobytes())
-        if not set(map(type, names + files)) <= {str}:
-            raise ValueError("its names are not all text")
-        sizes, times = contents.array("stamps", (2, len(names)), np.int64).tolist()
+        are_lists = isinstance(names, list) and isinstance(files, list) and len(names) == len(files)
+        if not are_lists or not set(map(type, names + files)) <= {str}:
+            raise ValueError("it does not give each mesh a name and a file")
         arrays: Descriptors = {
-            field: contents.array(field, (len(names), *shape), dtype)
-            for field, (shape, dtype) in method.fields.items()
+            field: contents.array(field, (len(names), *shape), kind)
+            for field, (shape, kind) in method.fields.items()
         }
-        return cls(list(map(Entry._make, zip(names, files, sizes, times, strict=True))), arrays)
+        return cls(names, files, contents.array("stamps", (2, len(names)), np.int64), arrays)
 
 
 def list_meshes(meshes: Any, present: Sequence[Entry] = ()) -> dict[Entry, MeshLike]:

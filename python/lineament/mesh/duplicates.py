@@ -10,12 +10,11 @@ from numpy.typing import NDArray
 from lineament import _core
 from lineament._batch import map_here
 from lineament._checks import as_real
-from lineament._meshes import MeshLike, as_mesh
+from lineament._meshes import MeshLike, opened_mesh
 from lineament._progress import track
 from lineament.mesh.alignment import Alignment, Shape, fit
 from lineament.mesh.catalogue import list_meshes
 from lineament.mesh.index import MeshIndex
-from lineament.mesh.methods.base import take
 from lineament.mesh.methods.views import Views
 
 # Descriptors farther apart than this, plus the tolerance, are not worth aligning.
@@ -44,18 +43,18 @@ def find_duplicates(meshes: Any, tolerance: float = 0.01) -> list[list[Duplicate
     """
     tolerance = as_real(tolerance, "tolerance", 0, 0.2)
     index, sources = _index_and_sources(meshes)
-    names, descriptors = index.names, index._catalogue.descriptors
-    proportions = cache(lambda row: _proportions(sources[row]))
+    names, catalogue = index.names, index._catalogue
+    profile = cache(lambda row: _Profile.of(sources[row]))
     groups, free = [], np.ones(len(index), bool)
     for first in track(range(len(index)), "comparing"):
         if not free[first]:
             continue
         free[first] = False
-        rows, cues = Views().cues(take(descriptors, [first]), descriptors, 1)
+        rows, cues = Views().cues(catalogue.row(first), catalogue.descriptors, 1)
         suspects = [
             row
             for row in rows[free[rows] & (cues[:, 0] < _SUSPECT + tolerance)].tolist()
-            if np.abs(proportions(row) - proportions(first)).max() < 1e-4 + tolerance / 2
+            if profile(row).may_equal(profile(first), tolerance)
         ]
         if not suspects:
             continue
@@ -80,10 +79,29 @@ def _index_and_sources(meshes: Any) -> tuple[MeshIndex, list[MeshLike]]:
     return meshes, meshes.paths
 
 
-def _proportions(mesh: MeshLike) -> NDArray[np.float64]:
-    """The spreads along the principal axes, in radii: quick to compare, and equal for a copy."""
-    variances = np.linalg.eigvalsh(_core.mesh.measure(*as_mesh(mesh))[3]).clip(0)
-    return np.sqrt(variances / variances.sum())
+@dataclass(frozen=True, eq=False)
+class _Profile:
+    """Lengths, in radii, that no pose changes: far quicker to compare than to align."""
+
+    spreads: NDArray[np.float64]
+    """Along the principal axes."""
+    shells: NDArray[np.float64]
+    """How far from the centre each 32nd of the surface lies, from the nearest outwards."""
+
+    @classmethod
+    def of(cls, source: MeshLike) -> "_Profile":
+        with opened_mesh(source) as mesh:
+            variances = np.linalg.eigvalsh(_core.mesh.measure(*mesh)[3]).clip(0)
+            points, _ = _core.mesh.sample(mesh.vertices, mesh.faces, 65_536)
+        shells = np.sort(np.linalg.norm(points, axis=1)).reshape(32, -1).mean(axis=1)
+        return cls(np.sqrt(variances / variances.sum()), shells / np.sqrt(variances.sum()))
+
+    def may_equal(self, other: "_Profile", tolerance: float) -> bool:
+        # The spreads are exact sums, but the shells come from samples.
+        return bool(
+            np.abs(self.spreads - other.spreads).max() < 1e-4 + tolerance / 2
+            and np.abs(self.shells - other.shells).mean() < 4e-3 + tolerance / 2
+        )
 
 
 def _best_fit(original: Shape, mesh: MeshLike) -> Alignment:

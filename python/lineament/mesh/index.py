@@ -2,30 +2,24 @@
 
 import os
 import threading
-import time
-import warnings
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lineament._batch import map_items
 from lineament._checks import as_integer, one_of
 from lineament._files import PathLike
-from lineament._meshes import MeshLike, as_mesh, is_path
+from lineament._meshes import MESH_SUFFIXES, MeshLike, is_path
 from lineament._storage import Contents, Storable, load_as
+from lineament.mesh.building import Rows, describe, describe_all, unchanged_rows
 from lineament.mesh.catalogue import Catalogue, Entry, list_meshes
-from lineament.mesh.methods import METHODS, Descriptors
-from lineament.mesh.methods.base import take
+from lineament.mesh.methods import METHODS
 
 MOST_TABLE_ROWS = 20_000
-_CHECKPOINT_SECONDS = 2.0
-_QUICK_TO_SAVE = 5_000
 # Updates take turns. The lock is not the index's own, which must pickle.
 _UPDATING = threading.Lock()
 
@@ -67,7 +61,7 @@ class MeshIndex(Storable):
         self.method = one_of(method, "method", METHODS)
         self.skipped: dict[str, str] = {}
         """Why each mesh that the latest `build` or `add` left out could not be used."""
-        self._catalogue = Catalogue.of([], METHODS[method])
+        self._catalogue = Catalogue.of({}, METHODS[method])
 
     @classmethod
     def build(
@@ -80,8 +74,9 @@ class MeshIndex(Storable):
     ) -> "MeshIndex":
         """Index `paths` in their order. A file that cannot be used is skipped with a warning.
 
-        The index is saved to `checkpoint` as it grows, and a build resumes from what that holds.
-        Nor are files described again that the index `reuse` holds and that have not changed.
+        The finished index is saved to `checkpoint`. Until then an earlier file there stays whole,
+        and the work is kept beside it, so that an interrupted build resumes. Unchanged files that
+        are in it, or in the index `reuse`, are not described again.
         """
         index = cls(method)
         index._extend(paths, checkpoint, reuse)
@@ -95,21 +90,7 @@ class MeshIndex(Storable):
         """Take out meshes by name or path, or all those below a folder."""
         given: list[Any] = [names] if is_path(names) else list(names)  # type: ignore[arg-type]
         with _UPDATING:
-            entries, descriptors = self._catalogue.entries, self._catalogue.descriptors
-            rows = {key: row for row, entry in enumerate(entries) for key in entry[:2] if key}
-            gone: set[int] = set()
-            for name in map(os.fspath, given):
-                file = os.path.abspath(name)  # noqa: PTH100
-                found = [rows[key] for key in (name, file) if key in rows][:1]
-                if name and not found:
-                    found = [
-                        i for i, one in enumerate(entries) if one.file.startswith(file + os.sep)
-                    ]
-                if not found:
-                    raise ValueError(f"{name} is not in the index: give a name as queries show it")
-                gone.update(found)
-            kept = [row for row in range(len(entries)) if row not in gone]
-            self._catalogue = Catalogue([entries[row] for row in kept], take(descriptors, kept))
+            self._catalogue = self._catalogue.without(map(os.fspath, given))
 
     def query(
         self, mesh: MeshLike, k: int = 10, *, rerank: bool = True, exhaustive: bool = False
@@ -121,21 +102,19 @@ class MeshIndex(Storable):
         full, unless `exhaustive`. The paper's methods ignore both.
         """
         catalogue, method, k = self._catalogue, METHODS[self.method], as_integer(k, "k")
-        entries, own = catalogue.entries, None
         if isinstance(mesh, (int, np.integer)):
-            own = as_integer(mesh, "the row", 0, len(entries) - 1)
-        query = _describe(self.method, mesh) if own is None else take(catalogue.descriptors, [own])
-        if not entries:
+            query = catalogue.row(as_integer(mesh, "the row", 0, len(catalogue.names) - 1))
+        else:
+            query = describe(method, mesh)
+        if not catalogue.names:
             return Hits()
-        wanted = len(entries) if exhaustive else k
+        wanted = len(catalogue.names) if exhaustive else k
         rows, distances = method.search(query, catalogue.descriptors, wanted, rerank)
-        hits = Hits()
-        for place in np.argsort(distances, kind="stable")[:k]:
-            name, file, _, _ = entries[rows[place]]
-            hits.append(
-                Hit(name, float(distances[place]), int(rows[place]), Path(file) if file else None)
-            )
-        return hits
+        best = np.argsort(distances, kind="stable")[:k]
+        return Hits(
+            Hit(catalogue.names[row], distance, row, _as_path(catalogue.files[row]))
+            for row, distance in zip(rows[best].tolist(), distances[best].tolist(), strict=True)
+        )
 
     def distances(self, *, rerank: bool = True) -> NDArray[np.float64]:
         """(n, n) in the order of `names`. Row i ranks the meshes as `query(i)` does."""
@@ -148,15 +127,15 @@ class MeshIndex(Storable):
     @property
     def names(self) -> list[str]:
         """The name of each mesh."""
-        return [entry.name for entry in self._catalogue.entries]
+        return list(self._catalogue.names)
 
     @property
     def paths(self) -> list[Path | None]:
         """The file of each mesh, as an absolute path, if it came from one."""
-        return [Path(entry.file) if entry.file else None for entry in self._catalogue.entries]
+        return list(map(_as_path, self._catalogue.files))
 
     def __len__(self) -> int:
-        return len(self._catalogue.entries)
+        return len(self._catalogue.names)
 
     def __repr__(self) -> str:
         return f"MeshIndex({len(self):,} meshes, method={self.method!r})"
@@ -164,55 +143,38 @@ class MeshIndex(Storable):
     def _extend(
         self, meshes: Any, checkpoint: "PathLike | None", reuse: "MeshIndex | None"
     ) -> None:
+        if checkpoint and Path(checkpoint).suffix.lower() in MESH_SUFFIXES:
+            raise ValueError(f"{checkpoint} is the name of a mesh: call the index parts.index")
+        method, draft = METHODS[self.method], checkpoint and Path(f"{checkpoint}.partial")
         listed = list_meshes(meshes, self._catalogue.entries)
-        resumed = (
-            load_as(checkpoint, MeshIndex) if checkpoint and Path(checkpoint).exists() else None
-        )
-        known = {
-            entry[1:]: row
-            for index in (reuse, resumed)
-            if index is not None and index.method == self.method
-            for entry, row in index._catalogue.rows()
-            if entry.file
-        }
-        rows = {entry: known[entry[1:]] for entry in listed if entry[1:] in known}
-        skipped = {}
-        with _saving(self.method, rows, checkpoint) as save_if_due:
-            for entry, answer in self._described(
-                {e: m for e, m in listed.items() if e not in rows}
-            ):
-                if isinstance(answer, str):
-                    skipped[entry.name] = answer
-                    named = answer if entry.file else f"{entry.name}: {answer}"
-                    warnings.warn(f"skipped a mesh: {named}", stacklevel=3)
-                else:
-                    rows[entry] = answer
-                save_if_due()
-        if skipped and not rows:
+        resumed = self._rows_from(draft, listed)
+        rows = self._rows_from(checkpoint, listed) | self._rows_from(reuse, listed) | resumed
+
+        def save_draft(new: Rows) -> None:
+            if draft:
+                index = MeshIndex(self.method)
+                index._catalogue = Catalogue.of(resumed | new, method)
+                index.save(draft)
+
+        unknown = {entry: mesh for entry, mesh in listed.items() if entry not in rows}
+        new, skipped = describe_all(method, unknown, save_draft)
+        if skipped and not rows and not new:
             raise ValueError(f"no mesh could be indexed: {next(iter(skipped.values()))}")
-        self._merge(list(listed), rows)
-        self.skipped = skipped
-        if checkpoint:
-            self.save(checkpoint)
-
-    def _described(
-        self, meshes: dict[Entry, MeshLike]
-    ) -> Iterator[tuple[Entry, Descriptors | str]]:
-        work = partial(_describe_or_explain, self.method)
-        return zip(meshes, map_items(work, list(meshes.values()), "describing"), strict=True)
-
-    def _merge(self, listed: list[Entry], rows: dict[Entry, Descriptors]) -> None:
-        """Put `rows` in the places of the entries that they replace, and the rest at the end."""
-        fresh = {entry.key: (entry, rows[entry]) for entry in listed if entry in rows}
-        keys, names = {entry.key for entry in listed}, {entry.name for entry in listed}
         with _UPDATING:
-            merged = []
-            for entry, row in self._catalogue.rows():
-                if entry.key in fresh:
-                    merged.append(fresh.pop(entry.key))
-                elif entry.key not in keys and entry.name not in names:
-                    merged.append((entry, row))
-            self._catalogue = Catalogue.of([*merged, *fresh.values()], METHODS[self.method])
+            self._catalogue = self._catalogue.updated(listed, rows | new, method)
+        self.skipped = skipped
+        if checkpoint and draft:
+            self.save(checkpoint)
+            draft.unlink(missing_ok=True)
+
+    def _rows_from(self, earlier: "MeshIndex | PathLike | None", entries: Iterable[Entry]) -> Rows:
+        """What an earlier index knows of these files. One that cannot be opened knows nothing."""
+        if isinstance(earlier, (str, os.PathLike)):
+            with suppress(FileNotFoundError, ValueError):
+                earlier = load_as(earlier, MeshIndex)
+        if isinstance(earlier, MeshIndex) and earlier.method == self.method:
+            return unchanged_rows(entries, earlier._catalogue)
+        return {}
 
     def _to_contents(self) -> Contents:
         return Contents({"method": self.method}, self._catalogue.to_arrays())
@@ -224,44 +186,5 @@ class MeshIndex(Storable):
         return index
 
 
-@contextmanager
-def _saving(
-    method: str, rows: dict[Entry, Descriptors], checkpoint: "PathLike | None"
-) -> Iterator[Callable[[], None]]:
-    """Saves the growing `rows` now and then, and on Ctrl-C if that is quick."""
-    due = time.monotonic() + _CHECKPOINT_SECONDS
-
-    def save(now: bool = False) -> None:
-        nonlocal due
-        if checkpoint and rows and ((start := time.monotonic()) > due or now):
-            draft = MeshIndex(method)
-            draft._catalogue = Catalogue.of(list(rows.items()), METHODS[method])
-            draft.save(checkpoint)
-            # Saving takes at most a twentieth of the time, however large the index grows.
-            due = time.monotonic() + max(_CHECKPOINT_SECONDS, 20 * (time.monotonic() - start))
-
-    try:
-        yield save
-    except KeyboardInterrupt:
-        if len(rows) <= _QUICK_TO_SAVE:
-            save(now=True)
-        raise
-
-
-def _describe(method: str, source: MeshLike) -> Descriptors:
-    mesh = as_mesh(source)
-    try:
-        return METHODS[method].describe(mesh)
-    except ValueError as error:
-        raise ValueError(
-            f"cannot use {source}: {error}" if is_path(source) else str(error)
-        ) from None
-
-
-def _describe_or_explain(method: str, source: MeshLike) -> Descriptors | str:
-    try:
-        return _describe(method, source)
-    except OSError as error:
-        return f"cannot read {source}: {error.strerror}"
-    except ValueError as error:
-        return str(error)
+def _as_path(file: str) -> Path | None:
+    return Path(file) if file else None

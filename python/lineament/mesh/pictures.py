@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
 from lineament._files import PathLike
-from lineament._meshes import Mesh, MeshLike, as_mesh
+from lineament._meshes import MeshLike, as_mesh
 from lineament.mesh.duplicates import Duplicate
 from lineament.mesh.index import Hit
 from lineament.mesh.methods.paper import align_embeddings, canonical_views, embed_views
 from lineament.mesh.metrics import RetrievalScores
 from lineament.mesh.registration import Motion
 from lineament.pictures import Page, montage, plot_curves, save_picture
-from lineament.pictures.meshes import SOURCE, TARGET, draw_clouds, draw_mesh
+from lineament.pictures.meshes import SOURCE, TARGET, draw_clouds, draw_mesh, some_points
 
 Reals = NDArray[np.float64]
 Tiles = list[tuple[str, Image.Image]]
@@ -61,20 +61,13 @@ def save_tiles(title: str, rows: Sequence[Tiles], path: PathLike) -> None:
     """Write rows of captioned pictures as a page if `path` ends in .html, or else as a picture."""
     if Path(path).suffix.lower() in (".html", ".htm"):
         return tiles_page(title, rows).save(path)
-    sheets = [
-        montage([picture for _, picture in row], [_ending(text, p.width) for text, p in row])
-        for row in rows
-    ]
+    sheets = [montage([p for _, p in row], [text for text, _ in row]) for row in rows if row]
+    sheets = sheets or [montage([])]
     tops = np.cumsum([0] + [sheet.height for sheet in sheets]).tolist()
-    whole = Image.new("RGB", (max([1, *(s.width for s in sheets)]), max(tops[-1], 1)), "white")
+    whole = Image.new("RGB", (max(sheet.width for sheet in sheets), tops[-1]), "white")
     for sheet, top in zip(sheets, tops, strict=False):
         whole.paste(sheet, (0, top))
     return save_picture(whole, path)
-
-
-def _ending(caption: str, pixels: int) -> str:
-    """As much of a caption's end, which tells paths apart, as fits."""
-    return caption if 6 * len(caption) <= pixels else "..." + caption[2 - pixels // 6 :]
 
 
 def _has_file(hit: Hit) -> bool:
@@ -83,7 +76,7 @@ def _has_file(hit: Hit) -> bool:
 
 def draw_alignment(source: MeshLike, target: MeshLike, motion: Motion) -> Image.Image:
     """The source (orange) and the target (blue), before and after `motion`."""
-    moving, fixed = _some_points(as_mesh(source)), _some_points(as_mesh(target))
+    moving, fixed = some_points(as_mesh(source)), some_points(as_mesh(target))
     return _before_and_after(moving, motion.apply(moving), fixed, 0.8)
 
 
@@ -112,12 +105,6 @@ def plot_precision_recall(scores: Mapping[str, RetrievalScores]) -> Image.Image:
     """The paper's figure 6: a curve for each name. It needs the `plot` extra."""
     curves = {name: (score.recall, score.precision) for name, score in scores.items()}
     return plot_curves(curves, xlabel="recall", ylabel="precision", xlim=(0, 1), ylim=(0, 1))
-
-
-def _some_points(mesh: Mesh) -> Reals:
-    return (
-        mesh.sample(8000) if len(mesh.faces) else mesh.vertices[:: 1 + len(mesh.vertices) // 8000]
-    )
 
 
 def _before_and_after(before: Reals, after: Reals, fixed: Reals, dot: float) -> Image.Image:

@@ -53,8 +53,12 @@ class Views(Method):
     def table(self, index: Descriptors, rerank: bool) -> NDArray[np.float64]:
         cues = _core.mesh.distance_table(index["codes"], index["sketches"])
         table = np.empty(cues.shape[:2])
-        for row in track(range(len(table)), "ranking"):
+        for row in range(len(table)):
             table[row] = fuse(cues[row])
-            if rerank:
-                table[row] = rerank_nearest(table[row], lambda some: fuse(cues[np.ix_(some, some)]))
-        return table
+        if not rerank:
+            return table
+        del cues  # they may fill gigabytes
+        ranked = np.empty_like(table)
+        for row in track(range(len(table)), "ranking"):
+            ranked[row] = rerank_nearest(table[row], lambda some: table[np.ix_(some, some)])
+        return ranked
