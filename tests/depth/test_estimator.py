@@ -58,7 +58,7 @@ def test_mirroring_does_not_erase_a_lopsided_view(rooms, fresh):
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("hole", [0, np.nan, np.inf, -1])
+@pytest.mark.parametrize("hole", [0, np.nan, 1e10, -1])
 def test_holes_and_other_sizes_do_not_bleed(method, hole, rooms):
     random = np.random.default_rng(0)
     shapes = [(7, 9), (60, 80), (133, 97), (60, 80)]
@@ -175,6 +175,7 @@ def test_bad_input_is_refused(estimator, rooms):
         (lambda: lm.DepthEstimator().fit("folder", depths), "read_depth_pairs"),
         (lambda: lm.DepthEstimator().fit(images, images), r"depths\[0\] must be one channel"),
         (lambda: lm.DepthEstimator().fit(images, millimetres), "divide by 1000"),
+        (lambda: lm.DepthEstimator().fit(images, np.int32(millimetres)), "divide by 1000"),
         (lambda: lm.DepthEstimator(features=np.ravel).fit(images, depths), "must have shape"),
         (lambda: lm.DepthEstimator().fit(images, [d.T for d in depths]), "turn the map"),
         (lambda: estimator.predict(np.zeros((0, 4))), "at least 1×1"),

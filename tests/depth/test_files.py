@@ -1,12 +1,17 @@
 import contextlib
+import struct
+import zlib
+from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy.io
 import trimesh
 from PIL import Image
 from scipy.io import savemat
 
 from lineament.datasets.depth_pairs import depth_pair_splits, read_depth_pairs
+from lineament.datasets.mat_files import mat_arrays
 from lineament.depth import draw_depth, point_cloud, read_depth, write_depth, write_point_cloud
 
 METRES = np.float32([[1.5, np.nan, 3], [0.25, 60, 7]])
@@ -25,6 +30,11 @@ def write_each_format(folder):
     np.save(folder / "e.npy", STEPS.astype(">u2"))
     np.save(folder / "f.npy", np.asfortranarray(METRES, float)[:, :, None])
     savemat(folder / "g.mat", {"depth": METRES, "time": 5})
+    savemat(
+        folder / "g7.mat",
+        {"note": "text", "d": STEPS, "camera": {"k": np.eye(3)}},
+        do_compression=True,
+    )
     write_depth(folder / "h.png", METRES, scale=256)
     write_depth(folder / "i.npy", METRES)
     return sorted(folder.iterdir())
@@ -49,16 +59,49 @@ def test_cut_off_files_are_refused_or_read_rightly(tmp_path):
 @pytest.mark.filterwarnings("ignore")
 def test_damaged_files_give_a_map_or_an_error_that_names_them(tmp_path, fuzz_rounds):
     random = np.random.default_rng(0)
-    originals = [(p, p.read_bytes()) for p in write_each_format(tmp_path) if p.suffix != ".mat"]
+    originals = [(p, p.read_bytes()) for p in write_each_format(tmp_path)]
     for round in range(fuzz_rounds):
         path, content = originals[round % len(originals)]
         damaged = np.frombuffer(content, np.uint8).copy()
         damaged[random.integers(len(damaged), size=2)] = random.integers(256, size=2)
         path.write_bytes(damaged.tobytes())
         try:
-            assert read_depth(path).ndim == 2
+            metres = read_depth(path)
+            assert metres.ndim == 2 and not np.isinf(metres).any() and not (metres <= 0).any()
         except (TypeError, ValueError) as error:
             assert path.name in str(error)
+
+
+def test_mat_files_that_matlab_wrote_read_as_in_scipy():
+    samples = Path(scipy.io.matlab.__file__).with_name("tests") / "data"
+    paths = [*samples.glob("test3dmatrix_[67]*"), *samples.glob("testm[au]*_[67]*")]
+    if not paths:
+        pytest.skip("this SciPy came without its samples")
+    for path in paths:
+        wanted = {k: v for k, v in scipy.io.loadmat(path, mat_dtype=True).items() if k[0] != "_"}
+        np.testing.assert_equal(found := mat_arrays(path.read_bytes()), wanted)
+        assert {array.dtype for array in found.values()} == {np.dtype(float)}
+
+
+def test_a_header_that_claims_too_much_is_refused(tmp_path):
+    savemat(tmp_path / "a.mat", {})
+    claim = zlib.compress(struct.pack("<II", 14, 2**32 - 8))
+    with (tmp_path / "a.mat").open("ab") as file:
+        file.write(struct.pack("<II", 15, len(claim)) + claim)
+    with (tmp_path / "a.npy").open("wb") as file:
+        header = {"descr": "<f8", "fortran_order": False, "shape": (10**6, 10**6)}
+        np.lib.format.write_array_header_1_0(file, header)
+    for name, cause in ("a.mat", "unpacks to over"), ("a.npy", "not an NPY array"):
+        with pytest.raises(ValueError, match=cause):
+            read_depth(tmp_path / name)
+
+
+def test_a_sensor_s_mark_for_out_of_range_and_a_mask_are_holes(tmp_path):
+    for name in ("a.png", "a.pgm", "a.tif"):
+        Image.fromarray(np.uint16([[65535, 65534]])).save(tmp_path / name)
+        np.testing.assert_allclose(read_depth(tmp_path / name), [[np.nan, 65.534]])
+    write_depth(tmp_path / "ours.png", np.ma.masked_equal([[65.535, 9]], 9))
+    np.testing.assert_allclose(read_depth(tmp_path / "ours.png"), [[65.535, np.nan]])
 
 
 def test_far_depth_never_wraps_round(tmp_path):

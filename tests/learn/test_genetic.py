@@ -84,6 +84,30 @@ def test_it_is_a_scikit_learn_transformer():
     assert search.fit(*problem(3, [0, 2])).best_estimator_[0].support_.tolist() == [1, 0, 1]
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_odd_tables_and_settings_give_a_choice_within_the_cap_or_an_error(fuzz_rounds):
+    random = np.random.default_rng(0)
+    numbers = [0, 1, -1, 0.1, 1e-300, 1e20, 1e150, 1e308, np.nan]
+    for _ in range(fuzz_rounds):
+        table = random.choice(
+            random.choice(numbers, 2), (random.integers(12), random.integers(1, 7))
+        )
+        groups = random.integers(-2, 2, table.shape[1] - 1)
+        cap, folds, population, generations, seed = random.integers(
+            [0, 2, 1, 0, 0], [5, 4, 5, 3, 9]
+        )
+        selector = GeneticSelector(
+            IRLSRegressor(), groups, cap, folds, None, population, generations, seed
+        )
+        try:
+            kept = selector.fit(table[:, 1:], table[:, 0]).get_support()
+        except ValueError:
+            continue
+        assert 1 <= len(set(groups[kept])) <= cap
+        assert not set(groups[kept]) & set(groups[~kept])
+        assert np.isfinite(selector.best_score_)
+
+
 def test_saving_keeps_the_choice(tmp_path):
     X, y = problem(4, [2])
     GeneticSelector(LinearRegression(), max_features=1).fit(X, y).save(tmp_path / "selector")

@@ -1,5 +1,7 @@
 """The `lineament` command: parsing and printing only."""
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -42,6 +44,9 @@ def lineament() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status. Bad input ends in one line, not a traceback."""
+    if arguments is None:
+        # The process ends with the command, so Python need not collect its garbage at exit.
+        atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name that the terminal cannot spell must not cost the answer.
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from lineament import datasets, pictures
+from lineament import pictures
 from lineament._files import write_json
 from lineament._images import IMAGE_SUFFIXES
 from lineament._storage import load_as
@@ -17,7 +17,6 @@ from lineament.cli.options import (
     SCORING_SPLITS,
     TRAINING_SPLITS,
     Report,
-    choose_split,
     clustered,
     counted,
     model_option,
@@ -226,8 +225,12 @@ def evaluate(
 
 
 def _read(data: Path, split: str | None, usual: Sequence[str]) -> tuple["LabelledImages", str]:
-    split = split or choose_split(usual, datasets.splits(data))
-    return datasets.read_boxes(data, None if split == "all" else split), split
+    from lineament.datasets.boxes import read_boxes, read_first_split
+
+    if split is not None:
+        return read_boxes(data, None if split == "all" else split), split
+    labelled, found = read_first_split(data, usual)
+    return labelled, found or "all"
 
 
 def _summary_text(summary: dict[str, Any], which: str) -> str:

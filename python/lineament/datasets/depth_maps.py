@@ -7,9 +7,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lineament._checks import as_numbers, as_real, import_extra
+from lineament._checks import as_numbers, as_real
 from lineament._files import PathLike, atomic_write
 from lineament._images import MOST_PIXELS, opened_image, read_image
+from lineament.datasets.mat_files import mat_arrays
 
 Floats = NDArray[np.float32]
 DepthLike: TypeAlias = "ArrayLike | PathLike"
@@ -17,17 +18,24 @@ DepthLike: TypeAlias = "ArrayLike | PathLike"
 DEPTH_SUFFIXES = frozenset({".mat", ".npy", ".pgm", ".png", ".tif", ".tiff"})
 MILLIMETRES = 1000.0
 MOST_STEPS = 65535
+# Renderers and rasters mark an empty pixel with a huge number, such as Blender's 1e10.
+_NEAREST, _FARTHEST = 1e-12, 1e9
 # The PNG text entry in which our files state their steps a metre.
 _SCALE_KEY = "depth_scale"
 
 
 def as_depth(depth: DepthLike, name: str = "depth") -> Floats:
-    """A (height, width) map in metres, with NaN for whatever is not a positive, finite number."""
+    """A (height, width) map in metres, with NaN for whatever cannot be a measurement."""
     if isinstance(depth, (str, os.PathLike)):
         return read_depth(depth)
     values = as_numbers(depth, name)
-    if values.dtype == np.uint16 and values.max(initial=0) > 255:
-        raise ValueError(f"{name} holds 16-bit steps, not metres: for millimetres, divide by 1000")
+    if hasattr(depth, "filled"):  # a masked array, whose mask NumPy has just dropped
+        values = depth.filled(0)
+    if values.dtype.kind in "iu" and values.max(initial=0) > 255:
+        raise ValueError(
+            f"{name} holds whole numbers up to {values.max()}, which are seldom metres: "
+            "for millimetres, divide by 1000; for metres, give floats"
+        )
     return _to_metres(values, 1.0, name)
 
 
@@ -45,6 +53,9 @@ def read_depth(path: PathLike, scale: float | None = None) -> Floats:
             f"{path} has 8 bits a pixel, so it is a picture of depth or in an unknown unit: "
             "give 16-bit files, or the scale in steps a metre"
         )
+    if stated is None and values.dtype.str[1:] == "u2":
+        # Sensors write their largest number where they are out of range.
+        values = values * (values != MOST_STEPS)
     if scale is None:
         scale = stated or (1.0 if values.dtype.kind == "f" else MILLIMETRES)
     return _to_metres(values, _as_scale(scale), os.fspath(path))
@@ -64,7 +75,8 @@ def write_depth(path: PathLike, depth: ArrayLike, scale: float = MILLIMETRES) ->
             return
         from PIL import Image, PngImagePlugin
 
-        steps = np.nan_to_num(np.rint(metres * np.float32(_as_scale(scale))).clip(1))
+        steps = np.rint(metres * np.float32(_as_scale(scale))).clip(1)
+        np.fmax(steps, 0, out=steps)  # only NaN becomes 0
         if steps.max() > MOST_STEPS:
             raise ValueError(
                 f"{path} cannot hold {np.nanmax(metres):.4g} m in 16 bits at {scale:g} steps a "
@@ -95,7 +107,7 @@ def _to_metres(values: NDArray[Any], scale: float, name: str) -> Floats:
         )
     with np.errstate(over="ignore", invalid="ignore"):
         metres = np.divide(values, scale, dtype=np.float32, order="C")
-    metres[(metres <= 0) | (metres == np.inf)] = np.nan
+    metres[(metres < _NEAREST) | (metres > _FARTHEST)] = np.nan
     return np.asarray(metres)
 
 
@@ -112,29 +124,22 @@ def _read_values(path: Path) -> tuple[NDArray[Any], float | None]:
         except Exception as error:  # the header is parsed as Python, which fails in many ways
             raise ValueError(f"{path} is not an NPY array of numbers: save it again") from error
     with opened_image(path) as picture:
-        stated = float(picture.info[_SCALE_KEY]) if _SCALE_KEY in picture.info else None
-        if picture.mode == "I":  # 32 bits, which `read_image` would clip to 16
+        stated = _as_scale(float(text)) if (text := picture.info.get(_SCALE_KEY)) else None
+        # 32 bits, which `read_image` would clip to 16. Pillow widens a PGM, which has no more.
+        if picture.mode == "I" and picture.format == "TIFF":
             return np.asarray(picture), stated
     return read_image(path), stated
 
 
-def _read_mat(path: Path) -> Any:
-    reader = import_extra("scipy.io", "mat")
-    with path.open("rb") as file:
-        try:
-            variables = reader.loadmat(file)
-        except Exception as error:  # SciPy lets through whatever its parser meets
-            raise ValueError(f"cannot read {path} ({error}): save it again with -v7") from error
-    if np.shape(grid := variables.get("Position3DGrid", ()))[2:] == (4,):
+def _read_mat(path: Path) -> NDArray[Any]:
+    try:
+        arrays = mat_arrays(path.read_bytes())
+    except ValueError as error:
+        raise ValueError(f"cannot read {path} ({error}): save it again with -v7") from error
+    if (grid := arrays.get("Position3DGrid")) is not None and grid.shape[2:] == (4,):
         # The scanner took 55 rows of 305 samples, whichever way round they are stored.
         return grid[:, :, 3].T if grid.shape[:2] == (305, 55) else grid[:, :, 3]
-    matrices = [v for v in variables.values() if _is_matrix(v)]
+    matrices = [array for array in arrays.values() if array.ndim == 2 and min(array.shape) > 1]
     if len(matrices) != 1:
         raise ValueError(f"{path} holds {len(matrices)} matrices: save the depth map alone")
     return matrices[0]
-
-
-def _is_matrix(value: object) -> bool:
-    if not isinstance(value, np.ndarray):
-        return False
-    return value.dtype.kind in "uif" and value.ndim == 2 and min(value.shape) > 1

@@ -127,6 +127,8 @@ class DepthEstimator(Storable):
                 f"{features.shape[2]}: use the features that it was trained with"
             )
         log_depth = fitted.model.predict(features, colours).clip(*fitted.limits)
+        if np.isnan(log_depth).any():
+            raise ValueError("the model's weights or features overflow: train it again")
         depth = np.empty(pixels.shape[:2], np.float32)
         _core.depth.upsample(np.exp(log_depth, order="C"), colours, pixels, depth)
         return depth
@@ -202,7 +204,7 @@ class DepthEstimator(Storable):
         estimator.grid = grid = as_grid(settings["grid"], MOST_PATCHES)
         model_class = RowModel if estimator.method == "rows" else ContextModel
         limits = contents.array("limits", (2,), np.float32)
-        if not -104 <= limits[0] <= limits[1] <= 89:
+        if not -30 <= limits[0] <= limits[1] <= 30:
             raise ValueError("its range of depths is impossible")
         estimator._state = _Fitted(
             Layout(_as_size(settings["size"]), grid),

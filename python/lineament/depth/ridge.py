@@ -14,15 +14,9 @@ from lineament.learn.algebra import Doubles, Floats, gram, solve
 STRENGTHS = (1e-4, 1e-3, 1e-2, 1e-1, 1.0, 10.0)
 
 
-def moments(features: Floats, targets: Floats, weights: Floats | None = None) -> Doubles:
-    """The Gram matrix of [features, 1, targets], from which any regression among them follows."""
-    ones = np.ones((len(features), 1), np.float32)
-    return gram(np.column_stack([features, ones, targets]), weights)
-
-
 @dataclass(frozen=True)
 class Folds:
-    """The `moments` of each fold. Weights end in the intercept."""
+    """Each fold's Gram matrix of [features, 1, targets], from which any regression follows."""
 
     parts: Sequence[Doubles]
     features: int
@@ -33,7 +27,7 @@ class Folds:
         return reduce(np.add, self.parts)
 
     def weights(self, strength: float, without: int | None = None) -> Doubles:
-        """(features + 1, targets), learned from every fold but the one left out."""
+        """(features + 1, targets), ending in the intercept, from all folds but one left out."""
         ones, total = self.features, self.total
         scatter = total.diagonal()[:ones] - total[ones, :ones] ** 2 / total[ones, ones]
         penalties = strength * _penalties(scatter.clip(0), total[ones, ones])
@@ -57,32 +51,40 @@ class Folds:
 class Table:
     """Measured patches, with their features centred."""
 
-    features: Floats
+    design: Floats
+    """(patches, features + 1), ending in a column of ones."""
     targets: Floats
     folds: NDArray[np.intp]
+    """Each patch's fold, rising."""
     centre: Floats
 
     @classmethod
-    def of(cls, features: Floats, targets: Floats, folds: NDArray[np.intp]) -> "Table":
-        """Takes `features` over, and centres them in place."""
-        centre = features.mean(0, dtype=np.float64).astype(np.float32)
-        features -= centre
-        return cls(features, targets, folds, centre)
+    def of(cls, design: Floats, targets: Floats, folds: NDArray[np.intp]) -> "Table":
+        """Takes `design` over: centres its features in place, and fills its spare last column."""
+        centre = design[:, :-1].mean(0, dtype=np.float64).astype(np.float32)
+        design[:, :-1] -= centre
+        design[:, -1] = 1
+        return cls(design, targets, folds, centre)
+
+    def rows_of(self, fold: int) -> slice:
+        """Where a fold's patches are."""
+        return slice(*np.searchsorted(self.folds, [fold, fold + 1]))
 
     def moments(self, weights: Floats | None = None) -> Folds:
         """Each fold's moments."""
-        masks = [self.folds == fold for fold in range(FOLDS)]
         parts = [
-            moments(self.features[m], self.targets[m], None if weights is None else weights[m])
-            for m in masks
+            gram(
+                np.column_stack([self.design[rows], self.targets[rows]]),
+                None if weights is None else weights[rows],
+            )
+            for rows in map(self.rows_of, range(FOLDS))
         ]
         return Folds(parts, len(self.centre))
 
     def regress(self, strength: float) -> Doubles:
         """The L1 weights, ending in the intercept, under a ridge as strong as least squares's."""
-        design = np.column_stack([self.features, np.ones(len(self.features), np.float32)])
-        level = np.median(self.targets)
-        scatter = np.einsum("ij,ij->j", self.features, self.features, dtype=np.float64)
+        design, level = self.design, np.median(self.targets)
+        scatter = np.einsum("ij,ij->j", design, design)[:-1].astype(np.float64)
         typical = max(float(np.abs(self.targets - level).mean()), 1e-3)
         penalties = _penalties(scatter, len(design)) * strength / typical
         weights, _ = _core.learn.least_absolute(design, self.targets - level, penalties, 3e-3, 100)

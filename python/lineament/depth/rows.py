@@ -56,7 +56,8 @@ class Samples:
         measured = np.flatnonzero(~np.isnan(log_depths))
         measured = measured[np.argsort(folds[measured], kind="stable")]
         features = np.concatenate([f[row] for f in self.features], dtype=np.float32)[measured]
-        return Table.of(features, log_depths[measured], folds[measured])
+        design = np.column_stack([features, np.empty(len(features), np.float32)])
+        return Table.of(design, log_depths[measured], folds[measured])
 
     def best_strength(self) -> float:
         """The ridge that serves a few rows best on held-out images."""

@@ -123,7 +123,7 @@ class Fitness:
 
     def _prepare(self, table: Table) -> tuple[Table, Folds]:
         weights = table.regress(self._strength)
-        sizes = np.abs(table.targets - product(table.features, weights[:-1]) - weights[-1])
+        sizes = np.abs(table.targets - product(table.design, weights))
         return table, table.moments((1 / np.maximum(sizes, sizes.mean() + 1e-6)).astype(np.float32))
 
     def __call__(self, subset: Subset) -> float:
@@ -135,8 +135,8 @@ class Fitness:
             for fold in range(FOLDS):
                 weights = np.zeros(folds.features + 1)
                 weights[np.append(kept, -1)] = small.weights(self._strength, fold)[:, 0]
-                held_out = slice(*np.searchsorted(table.folds, [fold, fold + 1]))
-                predicted = product(table.features[held_out], weights[:-1]) + weights[-1]
+                held_out = table.rows_of(fold)
+                predicted = product(table.design[held_out], weights)
                 total += np.abs(predicted - table.targets[held_out]).sum()
             count += len(table.targets)
         return float(total / count / math.log(10))

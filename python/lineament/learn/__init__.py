@@ -1,7 +1,6 @@
 """Learners for any table, in scikit-learn's style. They know nothing of images."""
 
-from lineament.learn.genetic import GeneticSelector
-from lineament.learn.irls import IRLSRegressor
-from lineament.learn.svm import LinearSVM
+import lazy_loader
 
-__all__ = ["GeneticSelector", "IRLSRegressor", "LinearSVM"]
+# The names are listed in __init__.pyi, so that a job which needs one learner loads no other.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,5 +1,6 @@
 """The genetic search of Shin and Gwun (2011), over subsets of anything."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -45,13 +46,16 @@ class Search:
         as_integer(self.generations, "generations", 0, 1_000_000)
 
     def run(
-        self, errors_of: Callable[[list[Subset]], list[float]], random: np.random.Generator
+        self, errors_of: Callable[[list[Subset]], list[float]], random: "np.random.Generator"
     ) -> Evolution:
         """Minimise the error. `errors_of` gets each generation's new subsets, and none twice."""
         errors: dict[Subset, float] = {}
+        # A small problem runs out of subsets. No search reaches the end of those with 30 members.
+        possible = sum(math.comb(self.genes, size + 1) for size in range(min(self.cap, 30)))
 
         def newcomers(count: int, make: Callable[[], Genes]) -> list[Subset]:
             found: dict[Subset, None] = {}
+            count = min(count, possible - len(errors))
             for _ in range(count * _ATTEMPTS):
                 subset = self._within_limits(make(), random)
                 if subset not in errors:
@@ -81,19 +85,19 @@ class Search:
             history.append((errors[ranked[0]], np.mean([errors[subset] for subset in ranked])))
         return Evolution(ranked[0], errors[ranked[0]], np.array(history), len(errors))
 
-    def _cross(self, mother: Subset, father: Subset, random: np.random.Generator) -> Genes:
+    def _cross(self, mother: Subset, father: Subset, random: "np.random.Generator") -> Genes:
         parents = np.zeros((2, self.genes), bool)
         parents[0, list(mother)] = parents[1, list(father)] = True
         cuts = 1 + random.permutation(self.genes - 1)[: random.integers(_MOST_CUTS) + 1]
         places = np.arange(self.genes)
         return parents[np.searchsorted(np.sort(cuts), places, "right") % 2, places]
 
-    def _mutate(self, genes: Genes, random: np.random.Generator) -> Genes:
+    def _mutate(self, genes: Genes, random: "np.random.Generator") -> Genes:
         # Small steps are the likeliest: they finish the climb that crossing begins.
         count = min(random.geometric(0.6), _MOST_MUTATIONS)
         genes[random.permutation(self.genes)[:count]] ^= True
         return genes
 
-    def _within_limits(self, genes: Genes, random: np.random.Generator) -> Subset:
+    def _within_limits(self, genes: Genes, random: "np.random.Generator") -> Subset:
         chosen = np.flatnonzero(genes) if genes.any() else random.integers(self.genes, size=1)
         return tuple(sorted(random.permutation(chosen)[: self.cap].tolist()))

@@ -121,7 +121,7 @@ class GeneticSelector(Estimator, Storable):
         return np.unique(labels, return_inverse=True)[1]
 
     def _splits(
-        self, table: NDArray[Any], targets: NDArray[Any], random: np.random.Generator
+        self, table: NDArray[Any], targets: NDArray[Any], random: "np.random.Generator"
     ) -> list[Split]:
         if not isinstance(self.cv, numbers.Integral):
             return list(self.cv.split(table, targets) if hasattr(self.cv, "split") else self.cv)

@@ -34,7 +34,9 @@ _DARK_TO_LIGHT = np.array(
 def to_picture(image: ImageLike) -> Image.Image:
     """An RGB copy of any image, to draw on."""
     pixels = as_bytes(image)
-    return Image.fromarray(pixels if pixels.shape[2] == 3 else pixels[:, :, 0]).convert("RGB")
+    if pixels.shape[2] == 3:
+        return Image.fromarray(pixels)  # a copy, since Pillow pads RGB to four bytes
+    return Image.fromarray(pixels[:, :, 0]).convert("RGB")
 
 
 def thumbnail(image: ImageLike, side: int) -> Image.Image:
@@ -49,8 +51,11 @@ def colourise(values: ArrayLike, low: float, high: float) -> Image.Image:
     stops = np.linspace(1, 255, len(_DARK_TO_LIGHT))
     table = np.stack([np.interp(np.arange(256), stops, column) for column in _DARK_TO_LIGHT.T], 1)
     table[0] = 0
-    fraction = (np.asarray(values, np.float32) - low) / ((high - low) or 1)
-    picture = Image.fromarray(np.nan_to_num(1.5 + 254 * fraction.clip(0, 1)).astype(np.uint8))
+    levels = np.subtract(values, low, dtype=np.float32)
+    levels *= 254 / ((high - low) or 1)
+    levels += 1.5
+    np.fmax(levels.clip(1, 255, out=levels), 0, out=levels)  # only NaN becomes 0
+    picture = Image.fromarray(levels.astype(np.uint8))
     picture.putpalette(table.astype(np.uint8).tobytes())
     return picture.convert("RGB")
 

@@ -13,19 +13,22 @@ EVIDENCE = OWN_EVIDENCE + 8 * (CUES + 1)
 
 
 def cue_targets(log_depth: Floats, levels: Floats) -> Floats:
-    """(rows, columns, CUES): views of a true map, which features are regressed on.
+    """(CUES, rows, columns, maps): views of true maps, which features are regressed on.
 
     One regression on depth keeps one direction of the features. Steps, slopes and soft thresholds
     (at five `levels`) keep more: which way a surface faces, and whether it stands out.
     """
-    grid, centred = log_depth.shape, log_depth - log_depth.mean()
+    grid, centred = (
+        log_depth.shape[:2],
+        log_depth - log_depth.mean((0, 1), np.float64).astype(np.float32),
+    )
     cues = [log_depth - levels[2], centred]
     cues += [log_depth - pool(log_depth, grid, sigma) for sigma in (1.5, 4.0)]
     cues += [np.tanh(5 * (log_depth - level)) for level in levels]
     cues += [np.tanh(6 * (centred - level)) for level in (-0.3, 0.0, 0.3)]
     for step in (1, 3):
         cues += [np.tanh((other - log_depth) * (10 / step)) for other in _beside(log_depth, step)]
-    return np.dstack(cues)
+    return np.stack(cues)
 
 
 def gather_evidence(cues: Floats, scene: Floats, usual: Floats, colours: Pixels) -> Floats:

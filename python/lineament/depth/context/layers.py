@@ -62,7 +62,7 @@ def principal_part(centred: Floats, count: int, whitening: float) -> NDArray[np.
 
 
 def random_layer(
-    samples: Floats, units: int, whitening: float, random: np.random.Generator
+    samples: Floats, units: int, whitening: float, random: "np.random.Generator"
 ) -> Affine:
     """Random directions through the samples' cloud. Rectified, they let a line fit a curve."""
     centre = samples.mean(0, dtype=np.float64).astype(np.float32)

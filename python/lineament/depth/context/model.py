@@ -22,8 +22,8 @@ from lineament.depth.context.scenes import REGIONS, Scenes, Summariser, pool_reg
 from lineament.depth.context.views import View
 from lineament.depth.maps import Pixels, Shape
 from lineament.depth.pairs import FOLDS
-from lineament.depth.ridge import Folds, Table, moments
-from lineament.learn.algebra import Doubles, Floats
+from lineament.depth.ridge import Folds, Table
+from lineament.learn.algebra import Doubles, Floats, gram
 
 _PATCH_UNITS = 256
 _FUSION_UNITS = 256
@@ -43,7 +43,7 @@ class Encoder:
     summariser: Summariser
 
     @classmethod
-    def fit(cls, views: list[View], random: np.random.Generator) -> "Encoder":
+    def fit(cls, views: list[View], random: "np.random.Generator") -> "Encoder":
         """Adapt to the features of some of the views, without looking at depth."""
         some = [views[index] for index in random.permutation(len(views))[:_VIEWS_FOR_AXES]]
         patches = [_flat(view.features) for view in some]
@@ -87,8 +87,8 @@ class ContextModel:
         """Learn the four steps in turn."""
         random = np.random.default_rng(seed)
         encoder = Encoder.fit(views, random)
-        summaries, cue_moments = _survey(views, encoder)
         departures = np.stack([view.departure() for view in views])
+        summaries, cue_moments = _survey(views, departures, encoder)
         folds = np.array([view.fold for view in views])
         scenes, unseen_scenes = Scenes.fit(summaries, departures, folds)
         strength = cue_moments.best_strength()
@@ -153,7 +153,9 @@ class ContextModel:
         )
 
 
-def _survey(views: list[View], encoder: Encoder) -> tuple[NDArray[np.int8], Folds]:
+def _survey(
+    views: list[View], departures: Floats, encoder: Encoder
+) -> tuple[NDArray[np.int8], Folds]:
     """In one pass: each view's summary, and each fold's moments of features and cues."""
     log_depths = np.stack([view.log_depth for view in views[::2]])
     levels = np.nanquantile(log_depths, [0.05, 0.2, 0.5, 0.8, 0.95]).astype(np.float32)
@@ -161,15 +163,17 @@ def _survey(views: list[View], encoder: Encoder) -> tuple[NDArray[np.int8], Fold
     summaries = np.empty((len(views), encoder.summariser.centres.size), np.int8)
 
     def batch_moments(batch: list[int]) -> Doubles:
-        inputs, targets = [], []
-        for index in batch:
+        # One call for the whole batch: many small ones would keep the other threads waiting.
+        maps = np.dstack([views[index].usual + departures[index] for index in batch])
+        targets, rows = cue_targets(maps, levels).reshape(CUES, -1, len(batch)), []
+        for place, index in enumerate(batch):
             view = views[index]
             expanded = encoder.expand(view.features)
             summaries[index] = encoder.summarise(expanded)
             picks = view.sample(math.ceil(_CUE_SAMPLES / len(views)), index)
-            inputs.append(np.hstack([_flat(part)[picks] for part in expanded]))
-            targets.append(_flat(cue_targets(view.usual + view.departure(), levels))[picks])
-        return moments(np.vstack(inputs), np.vstack(targets))
+            features, ones = (_flat(part)[picks] for part in expanded), np.ones(len(picks), "f4")
+            rows.append(np.column_stack([*features, ones, targets[:, picks, place].T]))
+        return gram(np.vstack(rows))
 
     members = [[i for i, view in enumerate(views) if view.fold == fold] for fold in range(FOLDS)]
     batches = [m[i : i + _VIEWS_A_BATCH] for m in members for i in range(0, len(m), _VIEWS_A_BATCH)]
@@ -180,14 +184,24 @@ def _survey(views: list[View], encoder: Encoder) -> tuple[NDArray[np.int8], Fold
 
 
 def _fit_fusion(
-    samples: list[tuple[Floats, Floats]], folds: NDArray[np.intp], random: np.random.Generator
+    samples: list[tuple[Floats, Floats]], folds: NDArray[np.intp], random: "np.random.Generator"
 ) -> tuple[Affine, Affine]:
     """From each image's (evidence, error of the coarse map): random units, and the regression."""
-    evidence, errors = (np.concatenate(part) for part in zip(*samples, strict=True))
-    own = evidence[:, :OWN_EVIDENCE]
+    own = np.concatenate([evidence[:, :OWN_EVIDENCE] for evidence, _ in samples])
     units = random_layer(own[:: 1 + len(own) // 2**14], _FUSION_UNITS, 0.0, random)
-    features = np.hstack([evidence, units.rectified(own)])
-    table = Table.of(features, errors, np.repeat(folds, [len(e) for _, e in samples]))
+    order = np.argsort(folds, kind="stable")
+    blocks, errors = zip(*(samples[index] for index in order), strict=True)
+    lengths = list(map(len, blocks))
+    design = np.empty((len(own), EVIDENCE + _FUSION_UNITS + 1), np.float32)
+
+    def fill(pair: tuple[Floats, Floats]) -> None:
+        rows, evidence = pair
+        rows[:, :EVIDENCE] = evidence
+        rows[:, EVIDENCE:-1] = units.rectified(evidence[:, :OWN_EVIDENCE])
+
+    places = np.split(design, np.cumsum(lengths)[:-1])
+    list(map_here(fill, list(zip(places, blocks, strict=True)), "Fusing cues"))
+    table = Table.of(design, np.concatenate(errors), np.repeat(folds[order], lengths))
     weights = table.regress(table.moments().best_strength())
     return units, Affine.about(table.centre, weights[:-1, None], weights[-1])
 
