@@ -88,6 +88,24 @@ def test_no_picture_takes_an_input_s_place(cli, run):
     assert "also an input" in cli(*run, "clip.mkv", "clip", "--draw", ".").error
 
 
+@pytest.mark.parametrize(
+    ("options", "name"),
+    [
+        (["--draw"], "plate.jpg"),
+        (["-o"], "plate.png"),
+        (["--intrinsics", 9, 9, 0, 0, "-o"], "plate.ply"),
+        (["--draw"], "clip/000001.jpg"),
+    ],
+)
+def test_in_a_folder_only_our_own_files_are_replaced(cli, options, name):
+    run = [*RUNS["depth"], "plate.png", "clip.mkv", *options, "out"]
+    assert cli(*run).status == cli(*run).status == 0
+    shutil.copy("plate.png", f"out/{name}")
+    assert "not marked as Lineament's" in cli(*run).error
+    assert Path("out", name).read_bytes() == Path("plate.png").read_bytes()
+    assert "is empty" in cli(*run[:-1], "").error
+
+
 def test_a_sheet_shows_frames_too(cli):
     assert cli(*RUNS["classify"], "clip.mkv", "in", "clip.mkv", "--draw", "sheet.png").status == 0
     assert Image.open("sheet.png").width > 6 * 144
@@ -103,6 +121,24 @@ def test_every_place_to_write_is_checked_before_any_input_is_opened(cli):
             if "--draw" in option.opts:
                 assert "end it in" in cli(*path, *absent, "--draw", "x.doc").error, path
     assert "is a folder" in cli("detect", "train", "absent", "-o", "models/").error
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_odd_numbers_in_options_end_in_an_answer_or_one_line(cli, fuzz_rounds):
+    random, known = np.random.default_rng(0), dict(commands())
+    numbers = ["0", "-1", "1", "3", "0.5", "1e-30", "1e30", "nan", "inf", "9" * 30]
+    runs = [[*run, "plate.png"] for run in RUNS.values()]
+    runs += [[*RUNS["depth"], "plate.png", "-o", name] for name in ("d.png", "d.ply")]
+    for _ in range(fuzz_rounds // 2):
+        run = runs[random.integers(len(runs))]
+        kinds = click.types.IntParamType, click.types.FloatParamType
+        options = [p for p in known[tuple(run[:2])].params if isinstance(p.type, kinds)]
+        option = options[random.integers(len(options))]
+        values = random.choice(numbers, option.nargs)
+        if option.name == "threads":  # a valid number would outlast this test
+            values = ["9" * 30]
+        outcome = cli(*run, option.opts[0], *values, "--json")
+        assert outcome.error if outcome.status else outcome.json["images"]
 
 
 def test_help_fits_its_page(cli):

@@ -61,7 +61,8 @@ def test_duplicates_and_align(cli, folder, tmp_path, chiral, write_off):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["index", "a.off", "-o", "a.off"], "name of a mesh"),
+        (["index", "a.off", "-o", "a.off"], "also an input"),
+        (["index", "gear", "-o", "a.off"], "name of a mesh"),
         (["index", "absent", "-o", "x"], "absent does not exist"),
         (["index", "a.off", "-o", "x", "--add"], "x is not a file"),
         (["query", "a.off", "a.off"], "not a Lineament file"),

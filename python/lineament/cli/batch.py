@@ -14,7 +14,7 @@ from lineament._files import PathLike
 from lineament._frames import VIDEO_SUFFIXES, find_inputs, read_frames
 from lineament._images import ImageLike, as_pixels
 from lineament.cli.options import Report, counted, table
-from lineament.cli.outputs import Destination, protect_inputs
+from lineament.cli.outputs import Destination, protect_inputs, protect_strangers
 
 Answer = TypeVar("Answer")
 Pixels = NDArray[Any]
@@ -61,13 +61,10 @@ class Batch:
         ]
         self._skipped: dict[str, str] = {}
         self._has_video = any(map(_is_video, paths))
-        inputs, outputs = [*paths, *reads], [*writes]
-        for targets in self._targets:
-            for path, target in zip(paths, targets, strict=True):
-                outputs.append(target)
-                if target is not None and _is_video(path):
-                    outputs += _frames_folder(target).glob(f"*{target.suffix}")
-        protect_inputs(outputs, inputs)
+        typed = {place.path for place, _ in destinations if place}
+        files = [file for targets in self._targets for file in _files_at_stake(paths, targets)]
+        protect_inputs([*writes, *files], [*paths, *reads])
+        protect_strangers(file for file in files if file not in typed)
 
     def map(self, work: Callable[..., Answer], description: str) -> Iterator[tuple[Item, Answer]]:
         """Each item and its `work(pixels, *targets)`, in order. `work` may run on a cluster."""
@@ -150,6 +147,14 @@ def _is_video(path: Path) -> bool:
 
 def _frames_folder(target: Path) -> Path:
     return target.with_suffix("")
+
+
+def _files_at_stake(paths: list[Path], targets: Sequence[Path | None]) -> Iterator[Path]:
+    for path, target in zip(paths, targets, strict=True):
+        if target is not None:
+            yield target
+            if _is_video(path):
+                yield from _frames_folder(target).glob(f"[0-9]*{target.suffix}")
 
 
 def _for_frame(target: Path, number: int | None) -> Path:

@@ -56,32 +56,19 @@ def index_command(
     paths = expand_folders(sources, MESH_SUFFIXES)
     if cla is not None and sources:
         paths = label_meshes(paths, cla, sources[0]).paths
-    if output.suffix.lower() in MESH_SUFFIXES:
-        raise ValueError(f"{output} is the name of a mesh: call the index parts.index or the like")
-    # The earlier index stays whole until the new one is.
-    checkpoint = output.with_name(f"{output.name}.partial")
-    protect_inputs([output, checkpoint], [*paths, cla])
+    protect_inputs([output], [*paths, cla])
     if add or remove:
         index = load_as(output, MeshIndex)
         if method not in (None, index.method):
             raise ValueError(f"{output} was built by {index.method}: leave out --method")
         index.remove(remove)
-        index.add(paths, checkpoint=checkpoint)
+        index.add(paths, checkpoint=output)
     else:
-        earlier = _index_if_any(output)
-        index = MeshIndex.build(paths, method or "views", checkpoint=checkpoint, reuse=earlier)
-    checkpoint.replace(output.resolve())
+        index = MeshIndex.build(paths, method or "views", checkpoint=output)
     text = f"The index holds {counted(len(index), 'mesh')}"
     text += f"; skipped {counted(len(index.skipped), 'file')}" if index.skipped else ""
     data = {"index": output, "method": index.method, "meshes": len(index), "skipped": index.skipped}
     return Report(text, data)
-
-
-def _index_if_any(path: Path) -> MeshIndex | None:
-    try:
-        return load_as(path, MeshIndex)
-    except (FileNotFoundError, ValueError):
-        return None
 
 
 @mesh.command("query")

@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 
-from lineament._checks import import_extra
+from lineament._checks import as_integer, import_extra
 from lineament._core import set_num_threads
 from lineament._files import to_json
 from lineament._progress import show_progress
@@ -41,11 +41,16 @@ def reports(command: Callable[..., Report]) -> Callable[..., None]:
     """Add --json and --threads to a command, show its progress and warnings, print its report."""
 
     @click.option("--json", "as_json", is_flag=True, help="Print the answer as JSON.")
-    @click.option("--threads", type=int, metavar="N", help="Threads to use.  [default: all cores]")
+    @click.option(
+        "--threads",
+        type=int,
+        metavar="N",
+        help="Threads to use.  [default: all cores]",
+    )
     @functools.wraps(command)
     def run(as_json: bool, threads: int | None, **arguments: Any) -> None:
         if threads is not None:
-            set_num_threads(threads)
+            set_num_threads(as_integer(threads, "--threads", 1, 1024))
         with show_progress(sys.stderr.isatty()), warnings.catch_warnings():
             warnings.showwarning = lambda text, *_, **__: click.echo(f"warning: {text}", err=True)
             report = command(**arguments)

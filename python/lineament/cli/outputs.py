@@ -66,6 +66,8 @@ class OutputForEach(Output):
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         path = Path(value)
+        if value == "":  # such as a shell variable that was never set
+            self.fail("the name is empty.", param, ctx)
         if _names_a_folder(value) or not path.suffix[1:].isalpha():
             _require_writable_folder(path, value)
             return Destination(path, is_folder=True)
@@ -106,6 +108,18 @@ def protect_inputs(
         if identity in written:
             raise ValueError(f"{target} is named for two results: give each its own name")
         written.add(identity)
+
+
+def protect_strangers(outputs: Iterable[Path]) -> None:
+    """Refuse to replace a file that Lineament did not write. For names that no user typed."""
+    for output in filter(Path.exists, outputs):
+        require_writable(output)
+        with output.open("rb") as file:
+            if b"Lineament" not in file.read(256):
+                raise ValueError(
+                    f"{output} exists, and is not marked as Lineament's: remove it, or name "
+                    "another folder"
+                )
 
 
 def _identity(path: Path) -> object:

@@ -83,6 +83,7 @@ def write_depth(path: PathLike, depth: ArrayLike, scale: float = MILLIMETRES) ->
                 f"metre: write .npy, or lower the scale to {scale_for(float(np.nanmax(metres))):g}"
             )
         text = PngImagePlugin.PngInfo()
+        text.add_text("Software", "Lineament")
         text.add_text(_SCALE_KEY, repr(float(scale)))
         Image.fromarray(steps.astype(np.uint16)).save(file, "PNG", pnginfo=text, compress_level=1)
 

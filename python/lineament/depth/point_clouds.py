@@ -41,8 +41,13 @@ def write_point_cloud(
         colours = np.broadcast_to(pixels[~np.isnan(metres)], points.shape)
         records = np.hstack([records, colours])
         properties += [f"uchar {colour}" for colour in ("red", "green", "blue")]
-    header = ["ply", "format binary_little_endian 1.0", f"element vertex {len(points)}"]
-    header += [*(f"property {text}" for text in properties), "end_header", ""]
+    header = ["ply", "format binary_little_endian 1.0", "comment Lineament"]
+    header += [
+        f"element vertex {len(points)}",
+        *(f"property {text}" for text in properties),
+        "end_header",
+        "",
+    ]
     with atomic_write(path) as file:
         file.write("\n".join(header).encode())
         file.write(records.tobytes())

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
 from lineament._files import PathLike, atomic_write
 from lineament._images import ImageLike, as_bytes
@@ -115,7 +115,11 @@ def save_picture(picture: Image.Image, path: PathLike) -> None:
         raise ValueError(
             f"cannot tell a picture format from the name {path}: end it in .png or .jpg"
         )
+    # The mark lets a command tell its earlier pictures from a user's photographs.
+    text = PngImagePlugin.PngInfo()
+    text.add_text("Software", "Lineament")
+    mark = {"pnginfo": text, "comment": "Lineament"}
     with atomic_write(path) as file:
         # zlib's default level takes three times as long for files a tenth smaller, and JPEG's
         # halved colour would wash thin lines out.
-        picture.save(file, kind, compress_level=1, quality=92, subsampling=0)
+        picture.save(file, kind, compress_level=1, quality=92, subsampling=0, **mark)
