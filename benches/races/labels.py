@@ -62,16 +62,17 @@ def same_labels(ours, theirs):
     pairs = zip(
         ours.boxes, ours.labels, map(theirs.annotations.get, map(str, ours.images)), strict=True
     )
-    # supervision takes 1 from VOC's corners.
+    # supervision takes 1 from VOC's xmin and ymin.
+    shift = (1, 1, 0, 0) if ours.format == "voc" else 0
     return len(ours) == len(theirs) and all(
-        np.allclose(boxes, other.xyxy + (ours.format == "voc"), atol=0.01)
+        np.allclose(boxes, other.xyxy + shift, atol=0.01)
         and names == [theirs.classes[k] for k in other.class_id]
         for boxes, names, other in pairs
     )
 
 
 def reading(root, random):
-    export(root, [scattered(8, random) for _ in range(1_500)])
+    export(root, [scattered(8, random) for _ in range(1_000)])
     sets = sv.DetectionDataset
     for name, read, places in (
         ("YOLO", sets.from_yolo, ["yolo/images", "yolo/labels", "yolo/data.yaml"]),
@@ -80,7 +81,7 @@ def reading(root, random):
     ):
         folder, paths = root / name.lower(), [str(root / place) for place in places]
         yield Race(
-            f"Read {name} labels, 1,500 images",
+            f"Read {name} labels, 1,000 images",
             lambda folder=folder: lm.datasets.read_boxes(folder),
             {"supervision": lambda read=read, paths=paths: read(*paths)},
             same_labels,

@@ -67,9 +67,10 @@ def expand_folders(sources: Iterable[PathLike], suffixes: Collection[str]) -> li
 
 
 def read_text(path: PathLike) -> str:
-    """A UTF-8 text file, with or without a byte-order mark."""
+    """A UTF-8 text file, with or without a byte-order mark. Its line ends are as written."""
     try:
-        return Path(path).read_text(encoding="utf-8-sig")
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+            return file.read().decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise ValueError(f"{path} is not UTF-8 text: save it again as UTF-8") from error
 

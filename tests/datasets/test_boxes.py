@@ -297,8 +297,11 @@ def test_a_data_yaml_says_where_the_splits_are(tmp_path, place, keys):
 def test_a_copied_folder_is_read_and_not_the_one_that_its_yaml_names(tmp_path):
     for copy in ("old", "new"):
         text = yolo_set(tmp_path / copy) + f"path: {tmp_path / 'old'}\nval: images/dusk"
+        write(tmp_path / copy / "first.txt", str(tmp_path / "old" / "images" / "day" / "1.jpg"))
+        text += "\ntrain: first.txt"
         write(tmp_path / copy / "data.yaml", text)
-    assert read_boxes(tmp_path / "new", "val").images[0].is_relative_to(tmp_path / "new")
+    for split in "train", "val":
+        assert read_boxes(tmp_path / "new", split).images[0].is_relative_to(tmp_path / "new")
 
 
 def test_a_data_yaml_whose_images_are_gone_names_them(tmp_path):
@@ -323,6 +326,9 @@ def test_a_label_whose_image_is_gone_takes_no_other_folders(tmp_path):
     (tmp_path / "images" / "day" / "2.jpg").unlink()
     with pytest.warns(UserWarning, match="2.txt labels 2, which is missing"):
         assert read_boxes(tmp_path).labels == [["0"], ["1"], []]
+    moved = write(tmp_path / "all.json", coco({"1": [], "2": []}, prefix="C:/old/day/"))
+    with pytest.warns(UserWarning, match=r"day/2.jpg, which is missing"):
+        assert read_boxes(moved).images == [tmp_path / "images" / "day" / "1.jpg"]
 
 
 def test_one_file_is_read_alone_and_no_folder_is_walked(tmp_path, monkeypatch):

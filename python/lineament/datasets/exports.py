@@ -125,13 +125,13 @@ def _yolo_entries(images: list[Path]) -> list[Entry]:
 
 def _from_folder(folder: Path) -> Export:
     root, part = _root_and_part(folder)
-    finder, found, texts = ImageFinder(root), [], []
+    finder, structured, texts = ImageFinder(root), [], []
     for file in find_files(root, (*_TEXT_SUFFIXES, *_PARSERS)):
         if file.suffix.lower() not in _PARSERS:
             texts.append(file)
         elif not file.name.startswith(_OTHER_TASKS):
-            found.append(file)
-    formats = _parse(found)
+            structured.append(file)
+    formats = _parse(structured)
     paired = {
         file: None for file in texts if not may_describe(file) and folded(file.stem) in finder.stems
     }

@@ -22,11 +22,13 @@ def is_image_name(name: str) -> bool:
     return PurePosixPath(name).suffix.lower() in IMAGE_SUFFIXES
 
 
-def listed_images(path: Path, bases: list[Path], missing: list[str]) -> list[Path]:
+def listed_images(
+    path: Path, bases: list[Path], missing: list[str], within: Path | None = None
+) -> list[Path]:
     """The images of a list, looked for from each of `bases`. The others are added to `missing`."""
     images = []
     for name in listed_names(path):
-        image = _locate(name, bases)
+        image = _locate(name, bases, within)
         if image is None:
             missing.append(f"{path} lists {name}, which does not exist")
         else:
@@ -56,7 +58,7 @@ def described_images(
             elif place.is_dir():
                 members.setdefault(split, []).extend(find_files(place, IMAGE_SUFFIXES))
             else:
-                images = listed_images(place, [place.parent, *bases], missing)
+                images = listed_images(place, [place.parent, *bases], missing, within)
                 members.setdefault(split, []).extend(images)
     return members
 

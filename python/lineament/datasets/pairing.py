@@ -57,26 +57,36 @@ class ImageFinder:
         """All of them, by `folded` stem."""
         return by_stem(self.images)
 
+    @cached_property
+    def _stems_in_folders(self) -> dict[str, dict[str, list[Path]]]:
+        """As `stems`, for the folders of each name. Each of many videos may have a frame 1."""
+        folders = defaultdict(list)
+        for image in self.images:
+            folders[folded(image.parts[-2])].append(image)
+        return {name: by_stem(images) for name, images in folders.items()}
+
     def beside(self, records: list[Record]) -> list[Path | None]:
         """The image of each file that labels one: that of the same stem, else the one it names."""
         folders = defaultdict(list)
-        for record in records:
-            folders[record.source.parent].append(record)
-        found: dict[Path, Path | None] = {}
-        for folder, own in folders.items():
+        for place, record in enumerate(records):
+            folders[record.source.parts[:-1]].append(place)
+        found: dict[int, Path | None] = {}
+        for parts, places in folders.items():
+            folder, own = Path(*parts), [records[place] for place in places]
             usual = [folder, *twin_folders(folder, LABEL_FOLDERS, IMAGE_FOLDERS)]
             near = by_stem(image for one in usual for image in list_files(one, IMAGE_SUFFIXES))
-            images = [
-                same[0]
-                if len(same := _same_stem(record, near)) == 1
-                else self._nearest(same, record)
-                for record in own
-            ]
+            candidates = [_same_stem(record, near) for record in own]
             # Folders often number their images alike, so labels that found some look no further.
-            if not any(images):
-                images = [self._nearest(_same_stem(record, self.stems), record) for record in own]
-            found.update(zip((record.source for record in own), images, strict=True))
-        return [found[record.source] for record in records]
+            if any(candidates):
+                images = [
+                    same[0] if len(same) == 1 else self._nearest(same, record)
+                    for same, record in zip(candidates, own, strict=True)
+                ]
+            else:
+                stems = self.stems if near else self._stems_in(folder.name)
+                images = [self._nearest(_same_stem(record, stems), record) for record in own]
+            found.update(zip(places, images, strict=True))
+        return [found[place] for place in range(len(records))]
 
     def named(self, records: list[Record]) -> list[Path | None]:
         """The images that a file of many names, though the folders may have moved since."""
@@ -86,17 +96,21 @@ class ImageFinder:
             place, name = (record.source, record.split), record.file_name.replace("\\", "/")
             if place not in usual:
                 usual[place] = self._usual_folders(record)
-            paths = (folder / name for folder in usual[place])
             # Unlike Path's, this test is false for any bad name.
-            image = next(filter(os.path.isfile, paths), None)
+            image = next(filter(os.path.isfile, (folder / name for folder in usual[place])), None)
             if image is None:
-                named = PurePosixPath(name)
-                stems = self.stems.get(folded(named.stem)) or self.stems.get(folded(named.name), [])
-                image = self._nearest(stems, record)
+                named = _named(record)
+                stems = self._stems_in(named.parent.name)
+                same = stems.get(folded(named.stem)) or stems.get(folded(named.name), [])
+                image = self._nearest(same, record)
             elif ".." in name:
                 image = Path(os.path.normpath(image))
             images.append(image)
         return images
+
+    def _stems_in(self, folder: str) -> dict[str, list[Path]]:
+        """The images in folders of this name if there are any, else all."""
+        return self._stems_in_folders.get(folded(folder), self.stems)
 
     def _usual_folders(self, record: Record) -> list[Path]:
         """Beside the labels, or as instances_val2017.json has val2017 or images/val2017."""
@@ -116,7 +130,7 @@ class ImageFinder:
         ]
         if len(candidates) < 2:
             return next(iter(candidates), None)
-        named = PurePosixPath(record.file_name.replace("\\", "/"))
+        named = _named(record)
         words = {*map(folded, folders), *re.split(r"[_\-. ]", folded(label_file.stem))}
 
         def closeness(image: Path) -> tuple[int, ...]:
@@ -142,10 +156,13 @@ class ImageFinder:
         return file.parts[len(self._root.parts) : -1]
 
 
+def _named(record: Record) -> PurePosixPath:
+    return PurePosixPath(record.file_name.replace("\\", "/"))
+
+
 def _same_stem(record: Record, stems: dict[str, list[Path]]) -> list[Path]:
-    return (
-        stems.get(folded(record.source.stem))
-        or stems.get(folded(PurePosixPath(record.file_name.replace("\\", "/")).stem))
-        # x.jpg.xml is as common a name as x.xml.
-        or stems.get(folded(PurePosixPath(record.source.stem).stem), [])
-    )
+    stem = record.source.stem
+    # x.jpg.xml is as common a name as x.xml.
+    if folded(stem) not in stems and stem.lower().endswith(tuple(IMAGE_SUFFIXES)):
+        stem = stem.rpartition(".")[0]
+    return stems.get(folded(stem)) or stems.get(folded(_named(record).stem), [])

@@ -80,7 +80,7 @@ class Album:
     def hold(self, indices: Integers) -> dict[int, Octaves]:
         """The pixels of these pages, which replace all others in the cache."""
         self._cache = {index: self._cache[index] for index in indices if index in self._cache}
-        return dict(self.map(lambda index, image: (index, image), indices, "reading"))
+        return dict(self.map(lambda index, image: (index, image), indices, "Reading"))
 
 
 def read_pages(

@@ -85,6 +85,5 @@ class Descent:
         self, flat: NDArray[np.float32]
     ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         inputs, outputs = self._first
-        return flat[: inputs * outputs].reshape(-1, CHANNELS, outputs), flat[inputs * outputs :][
-            :outputs
-        ]
+        matrix, rest = flat[: inputs * outputs], flat[inputs * outputs :]
+        return matrix.reshape(-1, CHANNELS, outputs), rest[:outputs]

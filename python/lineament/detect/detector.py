@@ -95,6 +95,8 @@ class Detector(Storable):
     ) -> Detections:
         """The objects of at least this confidence; 0 keeps the weakest candidates too.
 
+        Each object comes once, under its likeliest class.
+
         `min_size` and `max_size` are heights in pixels, kept to within 10%. By default the search
         runs from a little under the smallest training objects to well over the largest.
         """
@@ -135,7 +137,7 @@ class Detector(Storable):
         # A cluster's workers have other working folders. A list keeps its length for the bar.
         images = [*map(_absolute, images)] if isinstance(images, list) else map(_absolute, images)
         work = partial(self.detect, threshold=threshold, min_size=min_size, max_size=max_size)
-        return map_items(work, images, "detecting")
+        return map_items(work, images, "Detecting")
 
     def evaluate(self, data: "LabelledImages", iou: float = 0.5) -> "Evaluation":
         """Run on labelled images and score the result."""

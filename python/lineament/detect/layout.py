@@ -103,7 +103,7 @@ def find_symmetries(album: Album, indices: Integers) -> NDArray[np.bool_]:
         plain, *flipped = (view[..., ORIENTATIONS].reshape(len(boxes), -1) for view in views)
         return np.stack([plain - view for view in flipped], 1)
 
-    differences = np.concatenate(list(album.map(changes, needed, "symmetries")))
+    differences = np.concatenate(list(album.map(changes, needed, "Symmetries")))
     classes = np.concatenate([album.pages[i].classes[:_SYMMETRY_SAMPLES] for i in needed])
     symmetric = np.zeros((count, 2), bool)
     for class_index in range(count):

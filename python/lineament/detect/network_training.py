@@ -102,7 +102,7 @@ class NetworkTrainer:
             rows["weight"][: len(found)] = 0.05 + 0.5 / (1 + np.exp(-4 * (found.scores + 0.5)))
             return rows[~page.is_ignored(rows["box"]) | (iou(rows["box"], rows["object"]) > 0.5)]
 
-        proposed = self._album.map(propose, indices, "candidates")
+        proposed = self._album.map(propose, indices, "Candidates")
         self._candidates = np.concatenate([self._candidates, *proposed])
         objects = [self._rows(index, self._album.pages[index].boxes) for index in indices]
         self._objects = np.concatenate([self._objects, *objects])
@@ -131,7 +131,7 @@ class NetworkTrainer:
         images = self._album.hold(shelf)
         objects = self._objects[np.isin(self._objects["page"], shelf)]
         pool = np.flatnonzero(np.isin(self._candidates["page"], shelf))
-        for done in track(range(0, steps, _STEPS_A_DRAW), "network"):
+        for done in track(range(0, steps, _STEPS_A_DRAW), "Network"):
             count = min(_STEPS_A_DRAW, steps - done)
             hard = self._draw(self._candidates["weight"][pool], (count, BATCH - OBJECTS_A_BATCH))
             easy = self._draw(objects["weight"], (count, OBJECTS_A_BATCH))

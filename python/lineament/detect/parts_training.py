@@ -81,7 +81,7 @@ class PartsTrainer:
                 windows[component] = own[is_background(page, component, own)][:usual]
             return windows
 
-        proposed = self._album.map(background, indices, "candidates")
+        proposed = self._album.map(background, indices, "Candidates")
         self._background |= dict(zip(indices.tolist(), proposed, strict=True))
 
     def _relabel(self, number: int) -> None:
@@ -90,33 +90,30 @@ class PartsTrainer:
         def best(index: int, image: Octaves) -> dict[Component, Floats]:
             page, rows = self._album.pages[index], {}
             random = np.random.default_rng([self._seed, number, index])
-            for component, own in zip(
-                self._components, belongs(self._components, page), strict=True
-            ):
-                if (
-                    not own.any()
-                    or component not in self._stars
-                    or not self._examples[component].wants_positives
-                ):
-                    continue
-                copies = -(-_FEWEST_POSITIVES // self._objects[component])
-                windows = component.grid.fitted(page.boxes[own][:100]).repeat(copies, 0)
-                windows = corrected(
-                    windows,
-                    random.normal(0, 0.03 * (copies > 1), (len(windows), 3))[:, [0, 1, 2, 2]],
-                )
-                tried = corrected(windows[:, None], SCALES).reshape(-1, 4)
-                placed = self._stars[component].place(image, tried)
-                chosen = placed.scores.reshape(len(windows), -1).argmax(1)
-                chosen += len(SCALES) * np.arange(len(windows))
-                rows[component] = _features(self._stars[component], placed, chosen)
+            members = belongs(self._components, page)
+            for component, own in zip(self._components, members, strict=True):
+                examples = self._examples.get(component)
+                if own.any() and examples is not None and examples.wants_positives:
+                    rows[component] = self._positives(component, image, page.boxes[own], random)
             return rows
 
         for examples in self._examples.values():
             examples.drop_positives()
-        for rows in self._album.map(best, self._background, "placing parts"):
+        for rows in self._album.map(best, self._background, "Placing parts"):
             for component, positives in rows.items():
                 self._examples[component].add(positives, positive=True)
+
+    def _positives(
+        self, component: Component, image: Octaves, boxes: Floats, random: np.random.Generator
+    ) -> Floats:
+        """Each object at its best scale, with slightly moved copies when objects are few."""
+        star, copies = self._stars[component], -(-_FEWEST_POSITIVES // self._objects[component])
+        windows = component.grid.fitted(boxes[:100]).repeat(copies, 0)
+        shakes = random.normal(0, 0.03 * (copies > 1), (len(windows), 3))
+        windows = corrected(windows, shakes[:, [0, 1, 2, 2]])
+        placed = star.place(image, corrected(windows[:, None], SCALES).reshape(-1, 4))
+        best_scales = placed.scores.reshape(len(windows), -1).argmax(1)
+        return _features(star, placed, len(SCALES) * np.arange(len(windows)) + best_scales)
 
     def _mine(self, indices: Integers) -> None:
         quotas = {c: math.ceil(e.room / len(indices)) for c, e in self._examples.items()}
@@ -131,7 +128,7 @@ class PartsTrainer:
                 )
             return rows
 
-        for rows in self._album.map(hardest, indices, "hard negatives"):
+        for rows in self._album.map(hardest, indices, "Hard negatives"):
             for component, negatives in rows.items():
                 self._examples[component].add(negatives, positive=False)
 

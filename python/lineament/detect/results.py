@@ -55,20 +55,16 @@ class Detections:
 
     def to_records(self) -> list[dict[str, Any]]:
         """A plain dictionary for each object, ready for JSON."""
-        return [
-            {
-                "xyxy": self.xyxy[row].astype(float).round(2).tolist(),
-                "confidence": float(self.confidence[row]),
-                "class_id": int(self.class_id[row]),
-                "class": str(self.class_name[row]),
-            }
-            | (
-                {"parts": self.parts[row].astype(float).round(2).tolist()}
-                if self.parts.size
-                else {}
-            )
-            for row in range(len(self))
-        ]
+        columns: dict[str, NDArray[Any]] = {
+            "xyxy": self.xyxy.astype(float).round(2),
+            "confidence": self.confidence,
+            "class_id": self.class_id,
+            "class": self.class_name,
+        }
+        if self.parts.size:
+            columns["parts"] = self.parts.astype(float).round(2)
+        rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+        return [dict(zip(columns, row, strict=True)) for row in rows]
 
     def to_supervision(self) -> Any:
         """The same objects as a `supervision.Detections`. Needs that package."""

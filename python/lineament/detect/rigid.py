@@ -1,7 +1,7 @@
 """Learning rigid templates: a linear SVM for each component, on negatives mined in rounds."""
 
 import math
-from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,8 +30,19 @@ _ROUNDS = (0.08, 0.2, 0.5, 1.0)
 _FEWEST_MINED_IMAGES = 6
 _EXAMPLE_BYTES = 350_000_000
 _FEWEST_POSITIVES = 100
+_RANDOM_NEGATIVES = 300
 _BOX_EXAMPLES = 200, 1500
 _BOX_PENALTY = 20.0
+
+
+class _Lesson(NamedTuple):
+    """What one page teaches one component before any mining."""
+
+    positives: Floats
+    negatives: Floats
+    misplaced: NDArray[np.float32]
+    corrections: Floats
+    """What moves each misplaced window onto its object."""
 
 
 class _Learner:
@@ -52,9 +63,8 @@ class _Learner:
         mirror image for free."""
         if self.symmetric:
             half = (windows.shape[2] + 1) // 2
-            windows = (windows[:, :, :half] + mirrored(windows[:, :, -half:])) * np.float32(
-                0.5**0.5
-            )
+            windows = windows[:, :, :half] + mirrored(windows[:, :, -half:])
+            windows *= np.float32(0.5**0.5)
         return windows.reshape(len(windows), math.prod(windows.shape[1:]))
 
     def fit_score(self) -> None:
@@ -74,14 +84,38 @@ class _Learner:
         self.biases[1:] = offset - (self.filters[1:] * mean).sum((1, 2, 3))
         self.misplaced = []
 
-    def positives(self, image: Octaves, boxes: Floats, random: np.random.Generator) -> Floats:
+    def lesson(
+        self, page: Page, image: Octaves, boxes: Floats, chances: float, random: np.random.Generator
+    ) -> _Lesson | None:
+        """The page's objects, with about `chances` random negatives.
+
+        A learner that has started gets no chances: it mines its negatives, and keeps its boxes.
+        """
+        count = random.poisson(chances)
+        if not len(boxes) and not count:
+            return None
+        anywhere = _random_windows(page, self.component, count, random)
+        pieces = fragments(self.grid.fitted(boxes), random.poisson(2 * min(chances, 4)), random)
+        windows = np.concatenate([anywhere, pieces])
+        windows = windows[is_background(page, self.component, windows)]
+        negatives = self.fold(self.grid.describe(image, windows))
+        misplaced = self._misplace(image, boxes if chances else boxes[:0], random)
+        return _Lesson(self._positives(image, boxes, random), negatives, *misplaced)
+
+    def add(self, lesson: _Lesson) -> None:
+        self.examples.add(lesson.positives, positive=True)
+        self.examples.add(lesson.negatives, positive=False)
+        if len(lesson.misplaced):
+            self.misplaced.append((lesson.misplaced, lesson.corrections))
+
+    def _positives(self, image: Octaves, boxes: Floats, random: np.random.Generator) -> Floats:
         """The objects' windows, with slightly moved copies when they are few."""
         windows = np.tile(self.grid.fitted(boxes), (-(-_FEWEST_POSITIVES // self.objects), 1))
         windows[len(boxes) :] = self._shaken(windows[len(boxes) :], 0.6, random)
         turn = random.normal(0, 0.06, len(windows)) * (np.arange(len(windows)) >= len(boxes))
         return self.fold(self.grid.describe(image, windows, turn=turn))
 
-    def misplace(
+    def _misplace(
         self, image: Octaves, boxes: Floats, random: np.random.Generator
     ) -> tuple[NDArray[np.float32], Floats]:
         """Windows beside the objects, and the corrections that they need."""
@@ -139,39 +173,20 @@ class RigidTrainer:
     def _take_objects(self, indices: Integers) -> None:
         """Positives, examples for the box corrections, and random negatives to start from."""
         fresh = [not learner.examples.positives for learner in self._learners]
-        chances = 300 / len(indices)
+        chances = _RANDOM_NEGATIVES / len(indices)
 
-        def take(
-            index: int, image: Octaves
-        ) -> Iterable[tuple[_Learner, Floats, Floats, tuple[NDArray[np.float32], Floats]]]:
+        def take(index: int, image: Octaves) -> list[_Lesson | None]:
             page, random = self._album.pages[index], np.random.default_rng([self._seed, index])
-            taken = []
-            for learner, own, new in zip(
-                self._learners, belongs(self._components, page), fresh, strict=True
-            ):
-                boxes = page.boxes[own]
-                count = random.poisson(chances * new)
-                if len(boxes) or count:
-                    guesses = _random_windows(page, learner.component, count, random)
-                    pieces = fragments(
-                        learner.grid.fitted(boxes),
-                        random.poisson(min(chances, 4) * 2 * new),
-                        random,
-                    )
-                    guesses = np.concatenate([guesses, pieces])
-                    guesses = guesses[is_background(page, learner.component, guesses)]
-                    negatives = learner.fold(learner.grid.describe(image, guesses))
-                    misplaced = learner.misplace(image, boxes[: len(boxes) * new], random)
-                    taken.append(
-                        (learner, learner.positives(image, boxes, random), negatives, misplaced)
-                    )
-            return taken
+            members = belongs(self._components, page)
+            return [
+                learner.lesson(page, image, page.boxes[own], chances * new, random)
+                for learner, own, new in zip(self._learners, members, fresh, strict=True)
+            ]
 
-        for taken in self._album.map(take, indices, "objects"):
-            for learner, positives, negatives, misplaced in taken:
-                learner.examples.add(positives, positive=True)
-                learner.examples.add(negatives, positive=False)
-                learner.misplaced += [misplaced] if len(misplaced[0]) else []
+        for lessons in self._album.map(take, indices, "Objects"):
+            for learner, lesson in zip(self._learners, lessons, strict=True):
+                if lesson is not None:
+                    learner.add(lesson)
         for learner, new in zip(self._learners, fresh, strict=True):
             if learner.misplaced:
                 learner.fit_box()
@@ -196,7 +211,7 @@ class RigidTrainer:
                 rows.append(learner.fold(learner.grid.describe(image, windows)))
             return rows
 
-        for rows in self._album.map(hardest, indices, "hard negatives"):
+        for rows in self._album.map(hardest, indices, "Hard negatives"):
             for learner, negatives in zip(learners, rows, strict=True):
                 learner.examples.add(negatives, positive=False)
 

@@ -54,18 +54,15 @@ def train(pages: list[Page], classes: list[Any], method: str, effort: float, see
     def learn(indices: Integers, until: float) -> Model:
         rigid.learn(indices)
         templates = rigid.templates
-        judged = (
-            None
-            if judge is None
-            else judge.learn(indices, templates, search_steps(templates), until)
-        )
+        steps = search_steps(templates)
+        judged = None if judge is None else judge.learn(indices, templates, steps, until)
         return Model(templates, judged, crowding, calibration)
 
     if not len(held):
         return Trained(learn(first, 1), 0.5, None, album.saw_colour)
     model = learn(first, _BEFORE_CALIBRATION)
     steps = search_steps(model.templates)
-    found = list(album.map(lambda _, image: model.find(image, steps), held, "held-out images"))
+    found = list(album.map(lambda _, image: model.find(image, steps), held, "Held-out images"))
     model, threshold, evaluation = _calibrated(
         model, method, found, [pages[i] for i in held], classes
     )
