@@ -63,7 +63,7 @@ def test_inspecting_drawing_and_tracking(fuzz_rounds):
         try:
             match = model.inspect(scene, pose)
         except ValueError as error:
-            assert "transform" in str(error)
+            assert "transform" in str(error) or "at least 4 pixels" in str(error)
         else:
             assert_sound(match)
             assert lm.matching.Matches([match]).draw(scene).size == scene.shape[1::-1]

@@ -45,8 +45,9 @@ def test_rendering_and_sampling(fuzz_rounds):
             assert draw_mesh(shape, 8).size == (8, 8)
 
 
+@pytest.mark.filterwarnings("error")
 def test_aligning_and_the_paper_s_methods(fuzz_rounds):
-    for random in rounds(fuzz_rounds // 30):
+    for random in rounds(fuzz_rounds // 20):
         source, target = mesh(random), mesh(random)
         try:
             found = align(source, target, scale=random.random() < 0.5)
@@ -56,7 +57,7 @@ def test_aligning_and_the_paper_s_methods(fuzz_rounds):
                 index = lm.MeshIndex.build([source], random.choice(["lle-icp", "lle-fft"]).item())
                 assert np.isfinite(index.distances()).all()
         except ValueError as error:
-            assert "no area" in str(error)
+            assert "no area" in str(error) or "units" in str(error)
 
 
 @pytest.mark.parametrize("method", ["views", "lle-icp", "lle-fft"])

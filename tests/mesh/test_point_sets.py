@@ -46,5 +46,26 @@ def test_signature_is_free_of_signs_order_place_and_size_but_not_of_shape(signs)
     assert lm.modified_hausdorff(signature, lm.fft_signature(points * (3, 1, 1))) > 0.03
 
 
+@pytest.mark.parametrize(
+    "form",
+    [
+        np.ndarray.tolist,
+        np.asfortranarray,
+        lambda points: points.astype(np.uint16),
+        lambda points: points.astype(">f4"),
+        lambda points: points.repeat(2, axis=1)[:, ::2],
+        lambda points: points[::-1].copy()[::-1],
+        lambda points: np.frombuffer(b"?" + points.tobytes(), offset=1).reshape(points.shape),
+    ],
+)
+def test_every_form_of_points_gives_the_same_answers(form):
+    def answers(a, b):
+        found = lm.icp(a, b).T_target_source, lm.lle(a), lm.fft_signature(a)
+        return lm.modified_hausdorff(a, b), *(array.tolist() for array in found)
+
+    a, b = np.random.default_rng(0).integers(0, 999, (2, 41, 3)).astype(float)
+    assert answers(form(a), form(b)) == answers(a, b)
+
+
 def test_signature_of_one_point_is_flat():
     np.testing.assert_allclose(lm.fft_signature([[4, 5]])[:, 3], 1)

@@ -70,7 +70,8 @@ def read_cla(path: PathLike) -> dict[str, str]:
     place = 4
     while place < len(words):
         header = words[place : place + 3]
-        count = int(header[2]) if len(header) == 3 and header[2].isdecimal() else len(words)
+        is_counted = len(header) == 3 and re.fullmatch("[0-9]{1,9}", header[2])
+        count = int(header[2]) if is_counted else len(words)
         models = words[place + 3 : place + 3 + count]
         if len(models) < count:
             raise ValueError(

@@ -59,12 +59,9 @@ def match_candidates(
         noise: The standard deviation of an end point, in the model's units. By default 0.8% of the
             diagonal of the model's box.
     """
-    sets = _core.matching.match_candidates(
-        as_segments(model, "model"),
-        as_segments(scene, "scene"),
-        _as_noise(noise),
-        as_integer(max_candidates, "max_candidates", 1),
-    )
+    model, scene = as_segments(model, "model"), as_segments(scene, "scene")
+    most = as_integer(max_candidates, "max_candidates", 1)
+    sets = _core.matching.match_candidates(model, scene, _as_noise(noise, model), most)
     return [Candidate(np.array(partners, np.int64), *scores) for partners, *scores in sets]
 
 
@@ -89,12 +86,17 @@ def vote_losses(
         candidate = candidate.partners
     partners = as_array(candidate, "candidate", (None,), np.int64)
     lost, votes, similarity = _core.matching.vote_losses(
-        model, scene, partners.tolist(), _as_noise(noise)
+        model, scene, partners.tolist(), _as_noise(noise, model)
     )
     kept = np.flatnonzero(np.logical_not(lost))
     pairs = np.column_stack([kept, partners[kept]])
     return Losses(pairs, np.flatnonzero(lost), np.array(votes, np.int64), similarity)
 
 
-def _as_noise(noise: float | None) -> float | None:
-    return None if noise is None else as_real(noise, "noise", 0)
+def _as_noise(noise: float | None, model: Floats) -> float | None:
+    if noise is None:
+        return None
+    if as_real(noise, "noise") <= 0:
+        raise ValueError(f"noise must be above zero, not {noise}")
+    # The kernels divide by it, so it must not be lost in rounding.
+    return max(float(noise), 1e-12 * float(np.abs(model).max(initial=0)))

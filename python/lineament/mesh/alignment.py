@@ -100,6 +100,8 @@ def align(
     as well, as it does for another unit. `mirror` allows a reflection on the same terms.
     """
     moving, fixed = Shape(source), Shape(target)
+    if not 1e-30 < moving.radius / fixed.radius < 1e30:
+        raise ValueError("one shape is over 10³⁰ times as large as the other: check their units")
     resizings = [False, True] if scale is None else [bool(scale)]
     best: tuple[float, Alignment] | None = None
     for mirrored, resized in product([False, True] if mirror else [False], resizings):

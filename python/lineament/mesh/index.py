@@ -145,7 +145,8 @@ class MeshIndex(Storable):
     ) -> None:
         if checkpoint and Path(checkpoint).suffix.lower() in MESH_SUFFIXES:
             raise ValueError(f"{checkpoint} is the name of a mesh: call the index parts.index")
-        method, draft = METHODS[self.method], checkpoint and Path(f"{checkpoint}.partial")
+        method = METHODS[self.method]
+        draft = Path(f"{os.fspath(checkpoint)}.partial") if checkpoint else None
         listed = list_meshes(meshes, self._catalogue.entries)
         resumed = self._rows_from(draft, listed)
         rows = self._rows_from(checkpoint, listed) | self._rows_from(reuse, listed) | resumed
