@@ -54,6 +54,15 @@ def test_saving_and_pickling_keep_the_scores(classifier, tmp_path):
         )
 
 
+def test_it_serves_in_a_grid_search_and_shows_itself_in_a_notebook():
+    from sklearn.model_selection import GridSearchCV
+
+    search = GridSearchCV(lm.Classifier(), {"C": [1e-9, 1]}, cv=2).fit(*pictures(24, seed=0))
+    assert search.best_score_ > 0.8
+    assert search.best_estimator_._repr_png_().startswith(b"\x89PNG")
+    assert lm.Classifier()._repr_png_() is None
+
+
 def test_bad_input_says_what_to_do(classifier):
     images, labels = pictures(4, seed=0)
     with pytest.raises(ValueError, match="one class"):
