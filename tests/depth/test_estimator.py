@@ -200,5 +200,7 @@ def test_the_measures_of_known_errors():
     ]
     np.testing.assert_allclose(list(vars(scores).values()), wanted, rtol=1e-6)
     assert depth_scores([[4]], truth, crop=(0, 1, 1, 2)).rel == 0
+    large = (np.tile(a, (150, 100)) for a in ([[1, 3, 99], [4, 2, 99]], truth))
+    np.testing.assert_allclose(list(vars(depth_scores(*large)).values()), wanted, rtol=1e-5)
     with pytest.raises(ValueError, match="inside a depth map of 3×2"):
         depth_scores([[4]], truth, crop=(0, 0, 4, 2))

@@ -53,7 +53,7 @@ def read_depth(path: PathLike, scale: float | None = None) -> Floats:
             f"{path} has 8 bits a pixel, so it is a picture of depth or in an unknown unit: "
             "give 16-bit files, or the scale in steps a metre"
         )
-    if stated is None and values.dtype.str[1:] == "u2":
+    if stated is None and values.dtype.str[1:] == "u2" and values.max(initial=0) == MOST_STEPS:
         # Sensors write their largest number where they are out of range.
         values = values * (values != MOST_STEPS)
     if scale is None:
@@ -107,9 +107,10 @@ def _to_metres(values: NDArray[Any], scale: float, name: str) -> Floats:
             f"not {values.shape}: give measured depths, not a coloured picture of them"
         )
     with np.errstate(over="ignore", invalid="ignore"):
-        metres = np.divide(values, scale, dtype=np.float32, order="C")
-    metres[(metres < _NEAREST) | (metres > _FARTHEST)] = np.nan
-    return np.asarray(metres)
+        metres = np.divide(values, scale, dtype=np.float32)
+    if not _NEAREST <= metres.min() <= metres.max() <= _FARTHEST:
+        np.copyto(metres, np.nan, where=(metres < _NEAREST) | (metres > _FARTHEST))
+    return np.ascontiguousarray(metres)
 
 
 def _read_values(path: Path) -> tuple[NDArray[Any], float | None]:

@@ -18,6 +18,9 @@ from lineament.learn.algebra import Floats
 
 Crop = tuple[int, int, int, int]
 
+# Pixels scored at a time, so that the intermediate arrays stay in the cache.
+_BLOCK = 2**15
+
 
 @dataclass(frozen=True, repr=False)
 class DepthScores:
@@ -101,17 +104,23 @@ def _cropped(truth: Floats, crop: Crop | None) -> Floats:
 
 
 def _score(prediction: Floats, truth: Floats) -> DepthScores | None:
-    measured = ~np.isnan(truth)
-    if not measured.any():
+    predicted, true = enlarge(prediction, truth.shape).ravel(), truth.ravel()
+    blocks = (slice(start, start + _BLOCK) for start in range(0, len(true), _BLOCK))
+    count, *sums = np.sum([_sums(predicted[block], true[block]) for block in blocks], 0)
+    if count == 0:
         return None
-    p, t = enlarge(prediction, truth.shape)[measured], truth[measured]
-    errors, factors = np.abs(p - t), np.maximum(p / t, t / p)
-    logs = np.log(factors)
+    rel, squared_rel, squared, squared_log, log, *deltas = (float(s / count) for s in sums)
     return DepthScores(
-        float(np.mean(errors / t)),
-        float(np.mean(errors * errors / t)),
-        math.sqrt(np.mean(errors * errors)),
-        math.sqrt(np.mean(logs * logs)),
-        float(np.mean(logs)) / math.log(10),
-        *(np.count_nonzero(factors < 1.25**power) / len(t) for power in (1, 2, 3)),
+        rel, squared_rel, squared**0.5, squared_log**0.5, log / math.log(10), *deltas
     )
+
+
+def _sums(predicted: Floats, truth: Floats) -> list[float]:
+    """The number of measured pixels, and the sum of each measure's terms."""
+    measured = ~np.isnan(truth)
+    p, t = predicted[measured], truth[measured]
+    errors, factors = np.abs(p - t), np.maximum(p / t, t / p)
+    relative, logs = errors / t, np.log(factors)
+    terms = relative, relative * errors, errors * errors, logs * logs, logs
+    within = (np.count_nonzero(factors < 1.25**power) for power in (1, 2, 3))
+    return [len(t), *(float(term.sum()) for term in terms), *map(float, within)]

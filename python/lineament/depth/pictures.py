@@ -34,8 +34,7 @@ def draw_depth(
 
     metres = as_depth(depth)
     if limits is None:
-        known = metres[~np.isnan(metres)]
-        limits = (float(known.min()), float(known.max())) if known.size else (1, 10)
+        limits = (1, 10) if np.isnan(metres).all() else (np.nanmin(metres), np.nanmax(metres))
     near, far = (np.log(as_real(limit, "each limit", 1e-45)) for limit in limits)
     zoom = -(-_NARROWEST // max(metres.shape))
     height, width = zoom * metres.shape[0], zoom * metres.shape[1]
@@ -45,7 +44,7 @@ def draw_depth(
     sheet = Image.new("RGB", (left + span, height + lettering * 5 // 2), "white")
     if image is not None:
         sheet.paste(to_picture(image).resize((width, height)))
-    coloured = colourise(-np.log(metres), -far, -near)
+    coloured = colourise(np.log(metres), far, near)
     sheet.paste(coloured.resize((width, height), Image.Resampling.NEAREST), (left, 0))
     bar = colourise(np.tile(np.linspace(1, 0, span), (bar_height, 1)), 0, 1)
     sheet.paste(bar, (left, height + 2))

@@ -1,7 +1,9 @@
 """Depth maps as point clouds."""
 
+from typing import Any
+
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from lineament._checks import as_array, as_numbers
 from lineament._files import PathLike, atomic_write
@@ -17,11 +19,10 @@ def point_cloud(depth: DepthLike, intrinsics: ArrayLike) -> Floats:
     `intrinsics` is fx, fy, cx, cy in the map's pixels, or the 3×3 camera matrix. Depth is z, the
     distance along the camera's axis.
     """
-    fx, fy, cx, cy = as_intrinsics(intrinsics)
     metres = as_depth(depth)
-    rows, columns = np.nonzero(~np.isnan(metres))
-    z = metres[rows, columns]
-    return np.stack([(columns - cx) / fx * z, (rows - cy) / fy * z, z], 1, dtype=np.float32)
+    points = np.empty((*metres.shape, 3), np.float32)
+    _project(metres, intrinsics, points)
+    return _measured(points, metres)
 
 
 def write_point_cloud(
@@ -29,8 +30,9 @@ def write_point_cloud(
 ) -> None:
     """Write `point_cloud` as binary PLY, coloured by an image of the map's size if one is given."""
     metres = as_depth(depth)
-    points = point_cloud(metres, intrinsics)
-    records = points.astype("<f4", copy=False).view(np.uint8)
+    fields = [("point", "<f4", 3), *([] if image is None else [("colour", "u1", 3)])]
+    records = np.empty(metres.shape, fields)
+    _project(metres, intrinsics, records["point"])
     properties = [f"float {axis}" for axis in "xyz"]
     if image is not None:
         pixels = as_image(image)
@@ -38,9 +40,10 @@ def write_point_cloud(
             raise ValueError(
                 f"the image is {pixels.shape[:2]} and the depth {metres.shape}: resize one"
             )
-        colours = np.broadcast_to(pixels[~np.isnan(metres)], points.shape)
-        records = np.hstack([records, colours])
-        properties += [f"uchar {colour}" for colour in ("red", "green", "blue")]
+        for channel, colour in enumerate(("red", "green", "blue")):
+            records["colour"][:, :, channel] = pixels[:, :, channel % pixels.shape[2]]
+            properties.append(f"uchar {colour}")
+    points = _measured(records, metres)
     header = ["ply", "format binary_little_endian 1.0", "comment Lineament"]
     header += [
         f"element vertex {len(points)}",
@@ -50,10 +53,23 @@ def write_point_cloud(
     ]
     with atomic_write(path) as file:
         file.write("\n".join(header).encode())
-        file.write(records.tobytes())
+        file.write(points.view(np.uint8).data)
 
 
-def as_intrinsics(intrinsics: ArrayLike) -> list[float]:
+def _project(metres: Floats, intrinsics: ArrayLike, points: Floats) -> None:
+    fx, fy, cx, cy = _as_intrinsics(intrinsics)
+    rows, columns = np.indices(metres.shape, sparse=True)
+    for axis, slopes in enumerate([(columns - cx) / fx, (rows - cy) / fy]):
+        np.multiply(metres, slopes.astype(np.float32), out=points[:, :, axis])
+    points[:, :, 2] = metres
+
+
+def _measured(values: NDArray[Any], metres: Floats) -> NDArray[Any]:
+    flat, holes = values.reshape(metres.size, *values.shape[2:]), np.isnan(metres).ravel()
+    return flat.compress(~holes, 0) if holes.any() else flat
+
+
+def _as_intrinsics(intrinsics: ArrayLike) -> list[float]:
     """fx, fy, cx, cy."""
     values = as_numbers(intrinsics, "intrinsics")
     if values.shape == (3, 3):
