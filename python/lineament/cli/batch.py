@@ -79,6 +79,10 @@ class Batch:
         if not answered:
             raise ValueError("no image could be read: give images or videos")
 
+    def decoded(self, description: str) -> Iterator[tuple[Item, Pixels]]:
+        """Each item and its pixels, in order, read ahead by other threads."""
+        return self.map(lambda pixels, *_: pixels, description)
+
     def report(
         self,
         answers: Sequence[tuple[Item, dict[str, Any]]],
@@ -110,14 +114,6 @@ class Batch:
             raise ValueError(reason)
         self._skipped[str(path)] = reason
         warnings.warn(f"skipped: {reason}", stacklevel=1)
-
-
-def read_again(items: Iterable[Item]) -> Iterator[ImageLike]:
-    """The images of the first few items of a batch."""
-    for item in items:
-        if not item.frame:
-            frames = read_frames([item.path])
-        yield next(frames).image
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,7 @@
 """`lineament classify`: train, run and eval."""
 
 from collections import Counter
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +11,13 @@ import numpy as np
 from lineament import pictures
 from lineament._storage import load_as
 from lineament.classify import Classifier
-from lineament.cli.batch import Batch, Pixels, read_again
+from lineament.cli.batch import Batch, Item, Pixels
 from lineament.cli.options import (
     PATH,
     SCORING_SPLITS,
     TRAINING_SPLITS,
     Report,
     choose_split,
-    clustered,
     counted,
     model_option,
     reports,
@@ -31,6 +29,7 @@ from lineament.datasets.class_folders import class_folder_splits, read_class_fol
 
 _MOST_DRAWN = 48
 _TILE = 144
+_BYTES_A_GROUP = 2**22
 
 
 @click.group()
@@ -67,7 +66,6 @@ def train(data: Path, output: Path, split: str | None, draw: Path | None) -> Rep
 @click.argument("images", type=PATH, nargs=-1, required=True)
 @click.option("--draw", type=PICTURE, help=f"A sheet of the first {_MOST_DRAWN} images, named.")
 @reports
-@clustered
 def run(model: Path, images: Sequence[Path], draw: Path | None) -> Report:
     """Name each of IMAGES, which may be folders or videos.
 
@@ -77,19 +75,32 @@ def run(model: Path, images: Sequence[Path], draw: Path | None) -> Report:
     lineament classify run pets.safetensors photo.jpg
     """
     classifier, batch = load_as(model, Classifier), Batch(images, reads=[model], writes=[draw])
-    answers = list(batch.map(partial(_name, classifier), "Naming"))
+    answers: list[tuple[Item, dict[str, Any]]] = []
+    tiles = []
+    for items, pixels in _in_groups(batch.decoded("Naming")):
+        if draw:
+            tiles += [pictures.thumbnail(one, _TILE) for one in pixels[: _MOST_DRAWN - len(tiles)]]
+        scores = classifier.decision_function(pixels)
+        best = classifier.classes_[scores.argmax(1)].tolist(), scores.max(1).tolist()
+        for item, label, score in zip(items, *best, strict=True):
+            answers.append((item, {"label": label, "score": score}))
     if draw:
-        shown = answers[:_MOST_DRAWN]
-        tiles = [pictures.thumbnail(image, _TILE) for image in read_again(i for i, _ in shown)]
-        captions = [str(answer["label"]) for _, answer in shown]
+        captions = [str(answer["label"]) for _, answer in answers[:_MOST_DRAWN]]
         pictures.save_picture(pictures.montage(tiles, captions), draw)
     summary = f"Named {counted(len(answers), 'image')}"
     return batch.report(answers, ["label", "score"], lambda a: [list(a.values())], summary)
 
 
-def _name(classifier: Classifier, pixels: Pixels) -> dict[str, Any]:
-    (scores,) = classifier.decision_function([pixels])
-    return {"label": classifier.classes_[scores.argmax()], "score": float(scores.max())}
+def _in_groups(decoded: Iterable[tuple[Item, Pixels]]) -> Iterator[tuple[list[Item], list[Pixels]]]:
+    """Small images are named faster together, and large ones must not pile up."""
+    items, images, size = [], [], 0
+    for item, pixels in decoded:
+        items.append(item)
+        images.append(pixels)
+        if (size := size + pixels.nbytes) > _BYTES_A_GROUP:
+            yield items, images
+            items, images, size = [], [], 0
+    yield items, images
 
 
 @classify.command("eval")

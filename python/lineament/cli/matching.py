@@ -139,7 +139,7 @@ def track(
     start = None if box is None else ((box[0] + box[2]) / 2, (box[1] + box[3]) / 2)
     tracker = Tracker(_read_model(template, mask, box, width), start=start, **search)
     # Only the tracking must keep to one frame at a time. Other threads read ahead and draw behind.
-    decoded = batch.map(lambda pixels, _: pixels, "Tracking")
+    decoded = batch.decoded("Tracking")
     tracked = ((item, pixels, tracker.update(pixels)) for item, pixels in decoded)
     with show_progress(False):
         drawn = map_here(_draw_tracked, tracked, "Drawing")
