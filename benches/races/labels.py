@@ -92,7 +92,7 @@ def scoring(images, objects, random):
     truth, found = [scattered(objects, random) for _ in range(images)], []
     for scene in truth:
         copies = scene[np.arange(6 * objects) % objects]
-        boxes = (copies.xyxy + random.normal(0, 4, copies.xyxy.shape)).astype(np.float32)
+        boxes = (copies.xyxy + random.uniform(-8, 8, copies.xyxy.shape)).astype(np.float32)
         confidence = random.random(len(boxes), np.float32)
         found.append(Detections(boxes, confidence, copies.class_id, copies.class_name))
     labels = COCO()
