@@ -1,6 +1,9 @@
 """The rules that every command keeps, as docs/commands.md states them."""
 
+import inspect
 import os
+import re
+import shlex
 import shutil
 from pathlib import Path
 
@@ -69,6 +72,33 @@ def test_unreadable_files_are_skipped_and_named_and_the_rest_answered(cli, run):
     assert "cut.jpg" in outcome.err and "empty.mp4" in outcome.err
     assert "cut.jpg" in cli(*run, "in/cut.jpg").error
     assert "no image could be read" in cli(*run, "in/cut.jpg", "in/a/empty.mp4").error
+
+
+def test_any_kind_of_image_file_is_answered_as_in_python(cli):
+    plate = Image.open("plate.png")
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    plate.save("in/turned.jpg", exif=exif)
+    plate.convert("CMYK").save("in/cmyk.jpg")
+    plate.convert("P").save("in/palette.png", transparency=0)
+    Image.fromarray(np.asarray(plate)[:, :, 0] * np.uint16(4)).save("in/ten-bits.png")
+    Image.fromarray(np.full((9, 9), np.nan, np.float32)).save("in/nan.tif")
+    answer = cli(*RUNS["depth"], "in", "-o", "out", "--format", "npy", "--json").json
+    assert (len(answer["images"]), list(answer["skipped"])) == (6, [str(Path("in/nan.tif"))])
+    for one in answer["images"]:
+        assert np.array_equal(np.load(one["output"]), lm.load("depth").predict(one["image"]))
+
+
+def test_the_commands_in_the_docs_exist_and_take_those_options(monkeypatch):
+    monkeypatch.chdir("in")
+    root, known = Path(__file__).parents[1], dict(commands())
+    pages = [page.read_text("utf-8") for page in (root / "README.md", *root.glob("docs/*.md"))]
+    pages += [inspect.cleandoc(command.help) for command in known.values()]
+    lines = re.findall(r"^lineament +(\w+ +\w+ .*)", "\n".join(pages), re.MULTILINE)
+    assert len(lines) > 30
+    for line in lines:
+        job, verb, *words = shlex.split(line, comments=True)
+        known[job, verb].make_context(verb, words)
 
 
 @each_drawing_run

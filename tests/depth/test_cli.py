@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import trimesh
 from PIL import Image
+from scipy.io import savemat
 
 import lineament as lm
 from lineament.depth import read_depth
@@ -23,6 +24,22 @@ def test_train_then_eval_beside_the_baseline(cli, folder, tmp_path):
     assert found["model"]["rel"] < found["baseline"]["rel"]
     assert Image.open(picture).width > 1200
     assert "ignoring the image" in cli("depth", "eval", model, folder, "--crop", 5, 5, 70, 50).out
+
+
+def test_maps_as_people_have_them(cli, folder, tmp_path):
+    for path in (folder / "depth").iterdir():
+        path.unlink()
+    sparse = np.where(np.random.default_rng(0).random((30, 40)) < 0.8, np.nan, 70.0)
+    np.save(folder / "depth/0.npy", sparse)
+    savemat(folder / "depth/1.MAT", {"depth": np.nan_to_num(sparse)})
+    Image.fromarray(np.full((7, 9), 70_000, np.int32)).save(folder / "depth/2.tif")
+    Image.fromarray(np.zeros((60, 80), np.uint16)).save(folder / "depth/3.png")
+    train = "depth", "train", folder, "-o", tmp_path / "model", "--filters", 0, "--json"
+    outcome = cli(*train)
+    assert outcome.json["range"] == pytest.approx([70, 70], rel=1e-4)
+    assert "8 file(s) without a partner" in outcome.err and "3.png" in outcome.err
+    (folder / "depth/4.png").write_text("cut off")
+    assert "4.png" in cli(*train).error
 
 
 def test_run_writes_each_format(cli, model, estimator, folder, tmp_path):

@@ -7,12 +7,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 from numpy.typing import NDArray
 
 from lineament._batch import map_items
+from lineament._checks import require_finite
 from lineament._files import PathLike
 from lineament._frames import VIDEO_SUFFIXES, find_inputs, read_frames
-from lineament._images import ImageLike, as_pixels
+from lineament._images import ImageLike, read_image
 from lineament.cli.options import Report, counted, table
 from lineament.cli.outputs import Destination, protect_inputs, protect_strangers
 
@@ -126,7 +128,9 @@ def _answer(
 ) -> tuple[Item, Answer | _Unreadable]:
     item, image = task
     try:
-        pixels = as_pixels(image)
+        pixels = read_image(image) if isinstance(image, Path) else np.ascontiguousarray(image)
+        if pixels.dtype.kind == "f":
+            require_finite(pixels, str(image))
     except OSError as error:
         return item, _Unreadable(f"cannot read {item.path} ({error.strerror}): check the file")
     except ValueError as error:
