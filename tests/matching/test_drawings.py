@@ -195,6 +195,7 @@ def test_damaged_drawings_give_a_model_or_an_error_that_names_them(tmp_path, suf
         damaged = np.frombuffer(clean, np.uint8).copy()
         places = random.integers(max(0, len(clean) - 700), len(clean), 2)
         damaged[places] = random.choice(list(b"0123456789e-. \n"), 2)
+        path.unlink(missing_ok=True)  # overwriting waits for the disk
         path.write_bytes(damaged.tobytes())
         try:
             assert np.isfinite(lm.ShapeModel.from_drawing(path).segments).all()

@@ -109,6 +109,7 @@ def test_damaged_model_files(shapes, tmp_path, fuzz_rounds):
         # The header and the numbers come first, and the pixels last.
         places = random.integers(-len(content), min(len(content), 600), 2) % len(content)
         content[places] = random.choice([*b"0129-", 2, 127, 255], 2)
+        path.unlink(missing_ok=True)  # overwriting waits for the disk
         path.write_bytes(content.tobytes())
         try:
             model = lm.load(path)

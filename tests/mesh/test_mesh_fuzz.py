@@ -68,6 +68,7 @@ def test_damaged_indexes(method, tmp_path, fuzz_rounds, request):
         content = clean.copy()
         start = random.integers(*[(0, 600), (-150, 0), (0, len(content))][random.integers(3)])
         content[start:][: random.choice([1, 1, 6000])] = random.choice([*b'09"[,', 0, 127, 128])
+        path.unlink(missing_ok=True)  # overwriting waits for the disk
         path.write_bytes(content.tobytes())
         try:
             index = lm.load(path)
@@ -87,6 +88,7 @@ def test_damaged_class_files(tmp_path, fuzz_rounds):
         content = bytearray(clean)
         for at in random.integers(len(content), size=random.integers(1, 3)):
             content[at : at + random.integers(3)] = pieces[random.integers(len(pieces))]
+        path.unlink(missing_ok=True)  # overwriting waits for the disk
         path.write_bytes(content)
         try:
             assert len(read_cla(path)) == int(content.split()[3])

@@ -37,6 +37,7 @@ def area(mesh):
 
 
 def read(tmp_path, name, content):
+    (tmp_path / name).unlink(missing_ok=True)  # overwriting waits for the disk
     (tmp_path / name).write_bytes(content)
     return read_mesh(tmp_path / name)
 

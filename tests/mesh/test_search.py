@@ -43,6 +43,11 @@ def test_a_disguised_copy_is_the_same_shape(index, objects, disguise, row):
     assert hit.row == row and hit.distance < 0.04
 
 
+def test_a_mesh_far_from_the_origin_is_the_same_shape(chiral):
+    index = lm.MeshIndex.build([chiral])
+    assert index.query((chiral.vertices + 1e7, chiral.faces), rerank=False)[0].distance < 0.04
+
+
 @pytest.mark.parametrize("name", SYMMETRIC)
 @pytest.mark.kernel
 def test_symmetric_and_flat_shapes_have_stable_axes(name, disguise):

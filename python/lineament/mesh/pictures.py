@@ -1,5 +1,6 @@
 """Pictures of hits, duplicates and alignments, and the paper's figures."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -61,13 +62,17 @@ def save_tiles(title: str, rows: Sequence[Tiles], path: PathLike) -> None:
     """Write rows of captioned pictures as a page if `path` ends in .html, or else as a picture."""
     if Path(path).suffix.lower() in (".html", ".htm"):
         return tiles_page(title, rows).save(path)
-    sheets = [montage([p for _, p in row], [text for text, _ in row]) for row in rows if row]
-    sheets = sheets or [montage([])]
+    sheets = [_sheet(row) for row in rows if row] or [montage([])]
     tops = np.cumsum([0] + [sheet.height for sheet in sheets]).tolist()
     whole = Image.new("RGB", (max(sheet.width for sheet in sheets), tops[-1]), "white")
     for sheet, top in zip(sheets, tops, strict=False):
         whole.paste(sheet, (0, top))
     return save_picture(whole, path)
+
+
+def _sheet(row: Tiles) -> Image.Image:
+    # Under a tile there is room for a file's name, but not for its folders.
+    return montage([tile for _, tile in row], [re.sub(r"\S*[/\\]", "", text) for text, _ in row])
 
 
 def _has_file(hit: Hit) -> bool:
