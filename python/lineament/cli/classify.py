@@ -76,7 +76,7 @@ def run(model: Path, images: Sequence[Path], draw: Path | None) -> Report:
     """
     classifier, batch = load_as(model, Classifier), Batch(images, reads=[model], writes=[draw])
     answers: list[tuple[Item, dict[str, Any]]] = []
-    tiles = []
+    tiles: list[Any] = []
     for items, pixels in _in_groups(batch.decoded("Naming")):
         if draw:
             tiles += [pictures.thumbnail(one, _TILE) for one in pixels[: _MOST_DRAWN - len(tiles)]]

@@ -34,7 +34,11 @@ def draw_depth(
 
     metres = as_depth(depth)
     if limits is None:
-        limits = (1, 10) if np.isnan(metres).all() else (np.nanmin(metres), np.nanmax(metres))
+        limits = (
+            (1, 10)
+            if np.isnan(metres).all()
+            else (np.nanmin(metres).item(), np.nanmax(metres).item())
+        )
     near, far = (np.log(as_real(limit, "each limit", 1e-45)) for limit in limits)
     zoom = -(-_NARROWEST // max(metres.shape))
     height, width = zoom * metres.shape[0], zoom * metres.shape[1]
