@@ -8,7 +8,7 @@ from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
 
-from lineament._core import get_num_threads
+from lineament._core import get_num_threads, join_batch
 from lineament._progress import track
 
 Item = TypeVar("Item")
@@ -70,7 +70,9 @@ def _on_threads(
     from concurrent.futures import Future, ThreadPoolExecutor
 
     pending: deque[Future[Answer]] = deque()
-    pool = ThreadPoolExecutor(threads)
+    total = _count(items)
+    fills_the_cores = total is None or total >= 2 * threads
+    pool = ThreadPoolExecutor(threads, initializer=join_batch if fills_the_cores else None)
     try:
         for item in items:
             pending.append(pool.submit(work, item))

@@ -13,7 +13,7 @@ pub mod module {
     use pyo3::prelude::*;
 
     use crate::arrays::{flat, from_rows, image_view, rows, shaped};
-    use crate::runtime::run;
+    use crate::runtime::{run, run_alone};
 
     type Vector<'py, T = f32> = Bound<'py, PyArray1<T>>;
     type Matrix<'py, T = f32> = Bound<'py, PyArray2<T>>;
@@ -33,8 +33,8 @@ pub mod module {
         #[new]
         fn new(py: Python<'_>, pixels: PyReadonlyArray3<u8>, finest: f32) -> PyResult<Self> {
             let view = image_view(&pixels)?;
-            // One thread does it all, so the pool would only add its latency.
-            run(py, 0.0, |_| detect::Octaves::new(view, finest)).map(Self)
+            run(py, view.data().len() as f64 * 2e-4, |_| detect::Octaves::new(view, finest))
+                .map(Self)
         }
 
         #[getter]
@@ -119,8 +119,7 @@ pub mod module {
         let (boxes, weights, classes) = (rows(&boxes)?, flat(&weights)?, flat(&classes)?);
         let [iou, cover, iou_across_classes] = crowding;
         let crowding = Crowding { iou, cover, iou_across_classes };
-        let microseconds = if boxes.len() < 20_000 { 0.0 } else { 1e6 };
-        let winners = run(py, microseconds, |cancel| {
+        let winners = run_alone(py, boxes.len() as f64 * 5.0, |cancel| {
             detect::merge(boxes, weights, classes, crowding, cancel)
         })?;
         let (indices, voted): (Vec<_>, Vec<_>) = winners.into_iter().unzip();
@@ -169,8 +168,8 @@ pub mod module {
     ) -> PyResult<Vec<Vector<'py>>> {
         let matrices = matrices.iter().map(|matrix| Ok((flat(matrix)?, matrix.shape()[1])));
         let matrices = matrices.collect::<PyResult<Vec<_>>>()?;
-        let each = |index: usize| detect::orthogonalised(matrices[index].0, matrices[index].1);
-        let answers = run(py, 1e3, |_| Ok(lineament::parallel::map(matrices.len(), each)))?;
+        let each = |(values, cols)| detect::orthogonalised(values, cols);
+        let answers = run(py, 1e3, |_| Ok(lineament::parallel::map(matrices, each)))?;
         Ok(answers.into_iter().map(|values| values.into_pyarray(py)).collect())
     }
 

@@ -57,7 +57,6 @@ fn describe_stack<'py, P: Pixel + Element>(
         let views = views.map(|image| ImageView::new(image, width, height, channels));
         match views.collect::<Result<Vec<_>, _>>()?[..] {
             [] => Ok(hog::Features { shape, data: Vec::new() }),
-            [image] => hog::hog(image, config),
             ref images => hog::hog_batch(images, config, cancel),
         }
     })?;

@@ -27,8 +27,8 @@ pub mod module {
         height: u16,
     ) -> PyResult<Bound<'py, PyArray3<u8>>> {
         let (view, width, height) = (image_view(&pixels)?, width.into(), height.into());
-        // One thread does it all, so the pool would only add its latency.
-        let resized = run(py, 0.0, |_| image::resize(view, width, height))?;
+        let cost = (view.data().len() + width * height * view.channels()) as f64 * 1.5e-4;
+        let resized = run(py, cost, |_| image::resize(view, width, height))?;
         shaped(py, resized.into_data(), [height, width, view.channels()])
     }
 }

@@ -8,7 +8,7 @@ pub mod module {
     use pyo3::prelude::*;
 
     use crate::arrays::{flat, from_rows, shaped};
-    use crate::runtime::{run, to_python};
+    use crate::runtime::{run, run_alone, to_python};
 
     type Matrix<'py> = Bound<'py, PyArray2<f64>>;
 
@@ -102,8 +102,6 @@ pub mod module {
         shaped(py, gram, [size, size])
     }
 
-    // The factorisations use one thread, so the pool would only add its latency.
-
     #[pyfunction]
     fn solve<'py>(
         py: Python<'py>,
@@ -113,8 +111,9 @@ pub mod module {
     ) -> PyResult<Matrix<'py>> {
         let (size, count) = (matrix.shape()[0], sides.shape()[0]);
         let (matrix, penalties, sides) = (flat(&matrix)?, flat(&penalties)?, flat(&sides)?);
-        let solutions =
-            run(py, 0.0, |_| learn::solve(&learn::cholesky(matrix, penalties)?, sides))?;
+        let solutions = run_alone(py, cost(matrix.len(), size), |cancel| {
+            learn::solve(&learn::cholesky(matrix, penalties, cancel)?, sides)
+        })?;
         shaped(py, solutions, [count, size])
     }
 
@@ -124,7 +123,8 @@ pub mod module {
         matrix: PyReadonlyArray2<f64>,
     ) -> PyResult<(Bound<'py, PyArray1<f64>>, Matrix<'py>)> {
         let (size, matrix) = (matrix.shape()[0], flat(&matrix)?);
-        let (values, vectors) = run(py, 0.0, |_| learn::eigen(matrix))?;
+        let (values, vectors) =
+            run_alone(py, cost(matrix.len(), 16 * size), |cancel| learn::eigen(matrix, cancel))?;
         Ok((values.into_pyarray(py), shaped(py, vectors, [size, size])?))
     }
 }

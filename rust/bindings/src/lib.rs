@@ -5,6 +5,8 @@ mod arrays;
 mod depth;
 mod detect;
 mod hog;
+#[cfg(target_os = "linux")]
+mod huge_pages;
 mod image;
 mod learn;
 mod matching;
@@ -25,7 +27,7 @@ mod _core {
         matching::module as matching,
         mesh::module as mesh,
         nms::module as nms,
-        runtime::{get_num_threads, set_num_threads, simd_level, simd_levels},
+        runtime::{get_num_threads, join_batch, set_num_threads, simd_level, simd_levels},
         svm::module as svm,
     };
 

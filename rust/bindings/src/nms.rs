@@ -7,17 +7,20 @@ pub mod module {
     use pyo3::prelude::*;
 
     use crate::arrays::{flat, rows, shaped};
-    use crate::runtime::run;
+    use crate::runtime::{run, run_alone};
 
     type Indices<'py> = Bound<'py, PyArray1<isize>>;
 
-    fn indices(py: Python<'_>, kept: Vec<usize>) -> Indices<'_> {
-        kept.into_iter().map(usize::cast_signed).collect::<Vec<_>>().into_pyarray(py)
+    /// Fewer boxes than this are settled on one thread.
+    const UNDIVIDED: usize = 8192;
+
+    /// Microseconds at worst, when every box meets every other.
+    fn all_pairs(boxes: usize, each: f64) -> f64 {
+        (boxes as f64).powi(2) * each
     }
 
-    /// These kernels use one thread, so only a call long enough to interrupt goes to the pool.
-    fn microseconds(boxes: usize) -> f64 {
-        if boxes < 20_000 { 0.0 } else { f64::INFINITY }
+    fn indices(py: Python<'_>, kept: Vec<usize>) -> Indices<'_> {
+        kept.into_iter().map(usize::cast_signed).collect::<Vec<_>>().into_pyarray(py)
     }
 
     #[pyfunction]
@@ -28,8 +31,8 @@ pub mod module {
         iou: f64,
     ) -> PyResult<Indices<'py>> {
         let (boxes, scores) = (rows(&boxes)?, flat(&scores)?);
-        let kept =
-            run(py, microseconds(boxes.len()), |cancel| nms::nms(boxes, scores, iou, cancel))?;
+        let cost = if boxes.len() < UNDIVIDED { 0.0 } else { all_pairs(boxes.len(), 3e-4) };
+        let kept = run(py, cost, |cancel| nms::nms(boxes, scores, iou, cancel))?;
         Ok(indices(py, kept))
     }
 
@@ -41,8 +44,8 @@ pub mod module {
         iou: f64,
     ) -> PyResult<Indices<'py>> {
         let (boxes, scores) = (rows(&boxes)?, flat(&scores)?);
-        let cost = microseconds(10 * boxes.len());
-        Ok(indices(py, run(py, cost, |cancel| nms::nms_rotated(boxes, scores, iou, cancel))?))
+        let cost = all_pairs(boxes.len(), 0.05);
+        Ok(indices(py, run_alone(py, cost, |cancel| nms::nms_rotated(boxes, scores, iou, cancel))?))
     }
 
     #[pyfunction]
@@ -56,7 +59,7 @@ pub mod module {
     ) -> PyResult<(Indices<'py>, Bound<'py, PyArray1<f64>>)> {
         let (boxes, scores) = (rows(&boxes)?, flat(&scores)?);
         let decay = if gaussian { Decay::Gaussian(parameter) } else { Decay::Linear(parameter) };
-        let kept = run(py, microseconds(4 * boxes.len()), |cancel| {
+        let kept = run_alone(py, all_pairs(boxes.len(), 5e-3), |cancel| {
             nms::soft_nms(boxes, scores, decay, min_score, cancel)
         })?;
         let (kept, scores): (Vec<usize>, Vec<f64>) = kept.into_iter().unzip();

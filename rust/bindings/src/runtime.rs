@@ -1,5 +1,6 @@
 //! Where a kernel runs: without the GIL, on our own pool, deaf to neither Ctrl-C nor a fork.
 
+use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{RecvTimeoutError, sync_channel};
@@ -22,6 +23,16 @@ const MOST_THREADS: usize = 1024;
 static THREADS: AtomicUsize = AtomicUsize::new(0);
 /// The pool and the process that started it. Locked only under the GIL, so never during a fork.
 static POOL: Mutex<Option<(u32, Arc<ThreadPool>)>> = Mutex::new(None);
+
+thread_local! {
+static IN_A_BATCH: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Says that this thread is one of several that fill the cores, so its short kernels stay on it.
+#[pyfunction]
+pub fn join_batch() {
+    IN_A_BATCH.set(true);
+}
 
 /// Use this many threads from now on.
 #[pyfunction]
@@ -73,6 +84,15 @@ pub fn run<R: Send>(
     Ok(answer.expect("a kernel that succeeds leaves its answer"))
 }
 
+/// [`run`] for a kernel that uses one thread, and so needs the pool only to be interrupted.
+pub fn run_alone<R: Send>(
+    py: Python<'_>,
+    microseconds: f64,
+    kernel: impl FnOnce(&Cancel) -> lineament::Result<R> + Send,
+) -> PyResult<R> {
+    run(py, if microseconds < WORTH_INTERRUPTING { 0.0 } else { microseconds }, kernel)
+}
+
 type Kernel<'a> = &'a mut (dyn FnMut(&Cancel) -> lineament::Result<()> + Send);
 
 /// The body of [`run`], compiled once for all kernels.
@@ -80,7 +100,8 @@ fn run_erased(py: Python<'_>, microseconds: f64, kernel: Kernel) -> PyResult<()>
     let cancel = Cancel::default();
     let mut guarded = || catch_unwind(AssertUnwindSafe(|| kernel(&cancel)));
     let threads = get_num_threads();
-    let outcome = if microseconds < if threads == 1 { WORTH_INTERRUPTING } else { WORTH_THREADS } {
+    let alone = threads == 1 || IN_A_BATCH.get();
+    let outcome = if microseconds < if alone { WORTH_INTERRUPTING } else { WORTH_THREADS } {
         py.detach(|| parallel::serial(guarded))
     } else {
         let pool = pool(py, threads)?;

@@ -2,12 +2,13 @@
 
 #[pyo3::pymodule(submodule, name = "svm")]
 pub mod module {
+    use lineament::Cancel;
     use lineament::svm::{self, Loss, Settings, Table};
     use numpy::{PyArray2, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
     use pyo3::prelude::*;
 
     use crate::arrays::{flat, shaped};
-    use crate::runtime::run;
+    use crate::runtime::{run, run_alone};
 
     #[pyfunction]
     fn train<'py>(
@@ -22,7 +23,10 @@ pub mod module {
         let loss = if squared { Loss::SquaredHinge } else { Loss::Hinge };
         let (values, labels, costs) = (flat(&table)?, flat(&labels)?, flat(&costs)?);
         let columns = table.shape()[1];
-        let solutions = run(table.py(), (values.len() * classes.len()) as f64 * 0.02, |cancel| {
+        let cost = (values.len() * classes.len()) as f64 * 0.02;
+        // One class is mostly coordinate descent, in which each step needs the last.
+        let run = if classes.len() == 1 { run_alone } else { run };
+        let solutions = run(table.py(), cost, |cancel: &Cancel| {
             let (table, settings) =
                 (Table::new(values, columns, constant)?, Settings { loss, tolerance, seed });
             svm::train(table, labels, &classes, costs, settings, cancel)

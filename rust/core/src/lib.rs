@@ -7,6 +7,8 @@
 //! Points in an image have the centre of the top-left pixel at `(0, 0)`. Boxes run along pixel
 //! edges, so the box of a whole image is `(0, 0, width, height)`.
 
+#![forbid(unsafe_code)]
+
 pub mod cancel;
 pub mod depth;
 pub mod detect;

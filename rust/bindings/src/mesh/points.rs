@@ -1,13 +1,13 @@
 //! Embedding, registering and comparing point sets.
 
 use lineament::mesh::icp::{Settings, Source, Target};
-use lineament::{mesh, parallel};
+use lineament::{Cancel, mesh, parallel};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray2, PyReadonlyArray3, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
-use super::surfaces::{Rows, alone};
+use super::surfaces::Rows;
 use crate::arrays::{flat, from_rows, rows, shaped};
-use crate::runtime::run;
+use crate::runtime::{run, run_alone};
 
 #[pyfunction]
 pub fn modified_hausdorff(
@@ -53,8 +53,8 @@ pub fn icp(
     let work = (starts.len() * source.len()) as f64 * max_iterations as f64 * 0.06;
     // An iteration over fewer than some thousand points is too short to share out.
     let small = (starts.len() * source.len()).max(target.len()) < 2000;
-    let time = if small { alone(work) } else { work + target.len() as f64 };
-    run(py, time, |cancel| {
+    let run = if small { run_alone } else { run };
+    run(py, work + target.len() as f64, |cancel: &Cancel| {
         let (source, target) =
             parallel::join(|| Source::new(source, cancel), || Target::new(target, cancel));
         let (source, target) = match (to_plane, normals) {
@@ -62,14 +62,14 @@ pub fn icp(
             (true, Some(normals)) => (source?, target?.with_normals(normals)?),
             (true, None) => (source?, target?.with_fitted_normals(cancel)?),
         };
-        let register = |index: usize| {
+        let register = |start: &[[f64; 4]; 4]| {
             // nalgebra's arrays are columns, and Python's are rows.
-            let start = std::array::from_fn(|column| starts[index].map(|row| row[column])).into();
+            let start = std::array::from_fn(|column| start.map(|row| row[column])).into();
             let r = mesh::icp::icp(&source, &target, &start, &settings, cancel)?;
             let pose = r.t_target_source.transpose().into();
             Ok((pose, r.mean_distance, r.rmse, r.overlap, r.iterations, r.converged, r.degenerate))
         };
-        parallel::map(starts.len(), register).into_iter().collect()
+        parallel::map(starts, register).into_iter().collect()
     })
 }
 
@@ -104,7 +104,9 @@ pub fn lle<'py>(
     let (count, width, points) = (points.shape()[0], points.shape()[1], flat(&points)?);
     let settings = mesh::lle::Settings { neighbours, widen, components };
     let time = count as f64 * (neighbours.pow(2) as f64 * 0.1 + points.len() as f64 * 3e-5);
-    let found = run(py, time, |cancel| mesh::lle::lle(points, width, &settings, cancel))?;
+    // The eigenvectors take most of a small embedding's time, and are found on one thread.
+    let run = if count < 256 { run_alone } else { run };
+    let found = run(py, time, |cancel: &Cancel| mesh::lle::lle(points, width, &settings, cancel))?;
     Ok((
         shaped(py, found.points, [count, components])?,
         found.distinct,

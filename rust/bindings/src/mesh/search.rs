@@ -6,9 +6,9 @@ use numpy::{IntoPyArray, PyArray1, PyArray3, PyReadonlyArray1, PyReadonlyArray2}
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use super::surfaces::{Rows, alone};
+use super::surfaces::Rows;
 use crate::arrays::{flat, from_rows, rows, shaped};
-use crate::runtime::run;
+use crate::runtime::{run, run_alone};
 
 type Table<'py> = PyReadonlyArray2<'py, i8>;
 
@@ -21,9 +21,10 @@ pub fn describe_mesh<'py>(
 ) -> PyResult<(Rows<'py, i8>, Rows<'py, i8>)> {
     let (vertices, faces) = (rows(&vertices)?, rows(&faces)?);
     // An index is built a mesh a thread, so only a large mesh is worth sharing out.
-    let time = alone(faces.len() as f64 * 0.5);
-    let (code, sketch) =
-        run(py, time, |cancel| describe::describe(&Surface::new(vertices, faces)?, cancel))?;
+    let time = faces.len() as f64;
+    let (code, sketch) = run_alone(py, time, |cancel| {
+        describe::describe(&Surface::new(vertices, faces, cancel)?, cancel)
+    })?;
     Ok((from_rows(py, vec![code])?, from_rows(py, vec![sketch])?))
 }
 
@@ -35,9 +36,10 @@ pub fn frames(
     faces: PyReadonlyArray2<u32>,
 ) -> PyResult<[[Point; 3]; 2]> {
     let (vertices, faces) = (rows(&vertices)?, rows(&faces)?);
-    run(py, alone(faces.len() as f64 * 0.1), |_| {
-        let surface = Surface::new(vertices, faces)?;
-        Ok(describe::frames(&surface, &surface.covariance()).map(|frame| frame.transpose().into()))
+    run(py, faces.len() as f64 * 0.01, |cancel| {
+        let surface = Surface::new(vertices, faces, cancel)?;
+        let frames = describe::frames(&surface, &surface.covariance(cancel)?, cancel)?;
+        Ok(frames.map(|frame| frame.transpose().into()))
     })
 }
 

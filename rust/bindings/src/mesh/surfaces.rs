@@ -7,15 +7,9 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::arrays::{flat, from_rows, rows, shaped};
-use crate::runtime::run;
+use crate::runtime::{run, run_alone};
 
 pub type Rows<'py, T> = Bound<'py, PyArray2<T>>;
-
-/// The guess to give `run` for work on one thread, which gains nothing from the pool until it is
-/// long enough to need interrupting.
-pub fn alone(microseconds: f64) -> f64 {
-    if microseconds < 100_000.0 { 0.0 } else { microseconds }
-}
 
 #[pyfunction]
 pub fn read<'py>(
@@ -30,8 +24,9 @@ pub fn read<'py>(
         ".ply" => Format::Ply,
         _ => return Err(PyValueError::new_err(format!("{suffix} is not a mesh format"))),
     };
-    let time = alone(content.len() as f64 * 3e-3);
-    let (vertices, faces) = run(py, time, |cancel| mesh::read::read(content, format, cancel))?;
+    let time = content.len() as f64 * 3e-3;
+    let (vertices, faces) =
+        run_alone(py, time, |cancel| mesh::read::read(content, format, cancel))?;
     Ok((from_rows(py, vertices)?, from_rows(py, faces)?))
 }
 
@@ -43,9 +38,14 @@ pub fn measure(
     faces: PyReadonlyArray2<u32>,
 ) -> PyResult<(Point, f64, f64, [Point; 3])> {
     let (vertices, faces) = (rows(&vertices)?, rows(&faces)?);
-    run(py, alone(faces.len() as f64 * 0.03), |_| {
-        let surface = Surface::new(vertices, faces)?;
-        Ok((surface.centre.into(), surface.radius, surface.area, surface.covariance().into()))
+    run(py, faces.len() as f64 * 0.01, |cancel| {
+        let surface = Surface::new(vertices, faces, cancel)?;
+        Ok((
+            surface.centre.into(),
+            surface.radius,
+            surface.area,
+            surface.covariance(cancel)?.into(),
+        ))
     })
 }
 
@@ -57,8 +57,9 @@ pub fn sample<'py>(
     count: usize,
 ) -> PyResult<(Rows<'py, f64>, Rows<'py, f64>)> {
     let (vertices, faces) = (rows(&vertices)?, rows(&faces)?);
-    let time = alone((faces.len() + count) as f64 * 0.03);
-    let (points, normals) = run(py, time, |_| Ok(Surface::new(vertices, faces)?.sample(count)))?;
+    let time = (faces.len() + count) as f64 * 0.03;
+    let (points, normals) =
+        run_alone(py, time, |cancel| Surface::new(vertices, faces, cancel)?.sample(count, cancel))?;
     Ok((from_rows(py, points)?, from_rows(py, normals)?))
 }
 
@@ -74,7 +75,7 @@ pub fn render<'py>(
     let cameras = flat(&cameras)?.as_chunks::<3>().0.as_chunks::<3>().0;
     let time = cameras.len() as f64 * (faces.len() as f64 * 5e-3 + (size as f64).powi(2) * 2e-3);
     let views = run(py, time, |cancel| {
-        mesh::render::render_views(&Surface::new(vertices, faces)?, cameras, size, cancel)
+        mesh::render::render_views(&Surface::new(vertices, faces, cancel)?, cameras, size, cancel)
     })?;
     shaped(py, views, [2 * cameras.len(), size, size])
 }

@@ -9,13 +9,12 @@ use fearless_simd::{Simd, dispatch};
 use fearless_simd_macros::simd;
 
 use super::{Octaves, Window};
-use crate::hog::{Config, Variant, hog};
+use crate::hog::{Cells, Config, Variant, interleave};
 use crate::image::ImageView;
 use crate::{Cancel, Result, ensure, parallel};
 
 /// Numbers in a cell.
 pub const CHANNELS: usize = 32;
-const ORIENTATIONS: usize = 27;
 /// These bring the colour channels to about the spread of the others.
 const BRIGHTNESS_GAIN: f32 = 0.6 / 255.0;
 const CHROMA_GAIN: f32 = 2.0 / 255.0;
@@ -45,18 +44,19 @@ pub(super) fn cells(
     stride: usize,
 ) -> Result<()> {
     ensure!((2..=16).contains(&cell), "a cell has 2 to 16 pixels a side, not {cell}");
-    let hog = hog(image, &Config { cell, ..Config::new(Variant::Felzenszwalb) })?;
-    let [rows, cols, _] = hog.shape;
+    let config = Config { cell, ..Config::new(Variant::Felzenszwalb) };
+    let [rows, cols, _] = config.shape(image.width(), image.height())?;
     ensure!(2 * rim < rows.min(cols), "the rim leaves no cells");
     let mut sums = vec![0; image.width() * image.channels()];
-    for (y, line) in (rim..rows - rim).zip(out.chunks_mut(stride)) {
-        let orientations = &hog.data.as_chunks().0[y * cols..][rim..cols - rim];
+    Cells::new(&config, image).describe(image, rim..rows - rim, &mut |y, hog| {
+        let line = &mut out[(y - rim) * stride..][..cols - 2 * rim];
         dispatch!(crate::simd::level(), simd => {
+            interleave(simd, hog, rim..cols - rim, line.as_flattened_mut(), CHANNELS);
             sum_rows(simd, image, y * cell..(y + 1) * cell, &mut sums);
             let sums = &sums[rim * cell * image.channels()..];
-            fill_row(simd, orientations, sums, [cell, image.channels()], line);
+            add_contrasts_and_colours(simd, sums, [cell, image.channels()], line);
         });
-    }
+    });
     Ok(())
 }
 
@@ -68,17 +68,16 @@ fn sum_rows<S: Simd>(_: S, image: ImageView<u8>, rows: std::ops::Range<usize>, s
     }
 }
 
+/// Rewrites the channels after the orientations, which arrive holding the four energies.
 #[simd]
-fn fill_row<S: Simd>(
+fn add_contrasts_and_colours<S: Simd>(
     _: S,
-    hog: &[[f32; ORIENTATIONS + 4]],
     column_sums: &[u16],
     [cell, channels]: [usize; 2],
     out: &mut [Cell],
 ) {
     let share = 1.0 / (cell * cell) as f32;
-    for ((hog, columns), out) in hog.iter().zip(column_sums.chunks_exact(cell * channels)).zip(out)
-    {
+    for (columns, out) in column_sums.chunks_exact(cell * channels).zip(out) {
         let (mut red, mut green, mut blue) = (0, 0, 0);
         if channels == 1 {
             red = columns.iter().sum();
@@ -89,8 +88,7 @@ fn fill_row<S: Simd>(
             }
         }
         let (red, green, blue) = (f32::from(red), f32::from(green), f32::from(blue));
-        let [.., upper_left, upper_right, lower_left, lower_right] = *hog;
-        out[..ORIENTATIONS].copy_from_slice(&hog[..ORIENTATIONS]);
+        let [.., upper_left, upper_right, lower_left, lower_right, _] = *out;
         out[27] = (upper_left + upper_right - lower_left - lower_right) / 2.0;
         out[28] = (upper_left - upper_right + lower_left - lower_right) / 2.0;
         out[29] = ((red + green + blue) * (share / 3.0) - 127.5) * BRIGHTNESS_GAIN;
@@ -106,15 +104,11 @@ pub fn windows(places: &[(&Octaves, Window)], grid: Grid, cancel: &Cancel) -> Re
     ensure!(fits(rows) && fits(cols), "a window has 2 to 256 cells a side, not {rows}×{cols}");
     ensure!((2..=16).contains(&cell) && rim <= 8, "a cell has 2 to 16 pixels, and a rim 8 cells");
     let mut out = vec![[0.0; CHANNELS]; places.len() * rows * cols];
-    let failure = std::sync::OnceLock::new();
-    parallel::for_chunks(&mut out, rows * cols, |index, out| {
-        let (octaves, window) = places[index];
-        let mut describe = || parallel::serial(|| describe(octaves, window, grid, out));
-        if let Err(error) = cancel.check().and_then(|()| describe()) {
-            failure.get_or_init(|| error);
-        }
+    let slots = places.iter().zip(out.chunks_mut(rows * cols));
+    let outcomes = parallel::map(slots, |(&(octaves, window), out)| {
+        cancel.check().and_then(|()| describe(octaves, window, grid, out))
     });
-    failure.into_inner().map_or(Ok(out), Err)
+    outcomes.into_iter().collect::<Result<()>>().map(|()| out)
 }
 
 fn describe(octaves: &Octaves, window: Window, grid: Grid, out: &mut [Cell]) -> Result<()> {

@@ -87,9 +87,9 @@ impl<'a> Network<'a> {
 
     /// The outputs for each window.
     pub fn predict(&self, windows: &[Cell], cancel: &Cancel) -> Result<Vec<f32>> {
-        let groups: Vec<_> = windows.chunks(GROUP * self.window).collect();
-        let outputs = parallel::map_with(groups.len(), Tape::default, |tape, index| {
-            cancel.check().map(|()| self.forward(groups[index], tape).to_vec())
+        let groups = windows.chunks(GROUP * self.window);
+        let outputs = parallel::map_with(groups, Tape::default, |tape, group| {
+            cancel.check().map(|()| self.forward(group, tape).to_vec())
         });
         Ok(outputs.into_iter().collect::<Result<Vec<_>>>()?.concat())
     }
@@ -108,10 +108,10 @@ impl<'a> Network<'a> {
         let matching =
             windows.len() == count * self.window && targets.len() == count * self.outputs;
         ensure!(matching && count > 0, "each window needs its targets and a weight");
-        let groups: Vec<_> = windows.chunks(TRAINING_GROUP * self.window).collect();
-        let mut pieces = parallel::map_with(groups.len(), Tape::default, |tape, index| {
+        let groups = windows.chunks(TRAINING_GROUP * self.window).enumerate();
+        let mut pieces = parallel::map_with(groups, Tape::default, |tape, (index, group)| {
             let first = index * TRAINING_GROUP;
-            let outputs = self.forward(groups[index], tape).to_vec();
+            let outputs = self.forward(group, tape).to_vec();
             let mut slopes = outputs.clone();
             for (row, slope) in slopes.chunks_exact_mut(self.outputs).enumerate() {
                 let target = &targets[(first + row) * self.outputs..][..self.outputs];

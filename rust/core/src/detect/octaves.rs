@@ -4,7 +4,7 @@ use fearless_simd::{dispatch, f32x8, i32x8, prelude::*, u16x16, u32x8};
 use fearless_simd_macros::simd;
 
 use crate::Result;
-use crate::image::{Image, ImageView, resize, resize_region};
+use crate::image::{Image, ImageView, resize, resize_rows};
 
 /// A parallelogram of an image: its centre `x, y`, its top edge `dx, dy` and its left edge `dx, dy`.
 /// A negative edge mirrors the window.
@@ -59,9 +59,7 @@ impl Octaves {
         let mut views = self.levels.iter().map(Image::view);
         let large_enough = views.rfind(|level| 20 * level.width() >= 19 * width);
         let source = large_enough.unwrap_or(self.levels[0].view());
-        let edge = |row: usize| (row * source.height()) as f64 / height as f64;
-        let region = [0.0, edge(rows.start), source.width() as f64, edge(rows.end)];
-        resize_region(source, region, width, rows.len())
+        resize_rows(source, [width, height], rows)
     }
 
     /// The window at `width` × `height`. Beyond the image, its border pixels repeat.

@@ -54,9 +54,8 @@ pub fn place_parts(
         let inside = y + side + 2 * PART_RIM <= rows && x + side + 2 * PART_RIM <= cols;
         ensure!(inside && side > 0 && filter.len() == side * side, "a part must lie in its root");
     }
-    let placements = parallel::map(windows.len() / (rows * cols), |index| {
+    let placements = parallel::map(windows.chunks_exact(rows * cols), |window| {
         cancel.check()?;
-        let window = &windows[index * rows * cols..][..rows * cols];
         Ok(dispatch!(crate::simd::level(), simd => place(simd, window, cols, parts)))
     });
     placements.into_iter().collect()

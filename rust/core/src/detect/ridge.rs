@@ -18,7 +18,7 @@ pub fn ridge(
 ) -> Result<Vec<Cell>> {
     let even = !windows.is_empty() && windows.len().is_multiple_of(targets.len());
     ensure!(even && penalty > 0.0, "each target needs a window, and the penalty must be positive");
-    let filters = parallel::map(4, |output| {
+    let filters = parallel::map(0..4, |output| {
         let targets: Vec<f32> = targets.iter().map(|target| target[output]).collect();
         dispatch!(crate::simd::level(), simd => descend(simd, windows, &targets, penalty, cancel))
     });

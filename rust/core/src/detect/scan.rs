@@ -92,9 +92,9 @@ pub fn scan(
         ensure!(whole, "a template needs five filters that are larger than their margins");
     }
     let bands = bands(octaves.size(), templates, search.steps)?;
-    let found = parallel::map_with(bands.len(), Vec::new, |map, index| {
+    let found = parallel::map_with(&bands, Vec::new, |map, band| {
         cancel.check()?;
-        parallel::serial(|| scan_band(octaves, templates, search, &bands[index], map))
+        scan_band(octaves, templates, search, band, map)
     });
     let mut hits = found.into_iter().collect::<Result<Vec<_>>>()?.concat();
     hits.sort_by(|a, b| b.score.total_cmp(&a.score));

@@ -1,17 +1,19 @@
 //! The features of Felzenszwalb, Girshick, McAllester and Ramanan (PAMI 2010, section 6).
 //!
-//! A patch is the square between the centres of four cells, and its pixels vote for them.
-//! Unlike the paper, a pixel shares its
-//! vote between the two nearest directions, so that mirroring an image only permutes the channels;
-//! and border cells are kept, repeating their own energy for neighbours that they lack.
+//! A patch is the square between the centres of four cells, and its pixels vote for them. Unlike
+//! the paper, a pixel shares its vote between the two nearest directions, so that mirroring an
+//! image only permutes the channels; and border cells are kept, repeating their own energy for
+//! neighbours that they lack.
+
+use std::ops::Range;
 
 use fearless_simd::{dispatch, f32x4, f32x8, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::Config;
 use super::config::MOST_DIRECTIONS;
-use super::planes::transposed;
 use super::strip::{Quad, Strip, twice};
+use super::transpose::{Runs, transposed};
 use crate::image::{ImageView, Pixel};
 
 const CLIP: f32 = 0.2;
@@ -23,9 +25,9 @@ const LANES: usize = 8;
 const ABREAST: usize = 4;
 
 /// Describes images of one size, a row of cells at a time from the top down.
-pub(super) struct Cells {
+pub struct Cells {
     config: Config,
-    pub cols: usize,
+    cols: usize,
     /// The length of one direction's run in a row of histograms.
     stride: usize,
     strip: Strip,
@@ -42,6 +44,7 @@ pub(super) struct Cells {
 }
 
 impl Cells {
+    /// `config` must suit the image, as [`Config::shape`] checks.
     pub fn new<P>(config: &Config, image: ImageView<P>) -> Self {
         let (cell, directions) = (config.cell, 2 * config.bins);
         let (cols, shift) = (image.width() / cell, cell.div_ceil(2));
@@ -66,32 +69,34 @@ impl Cells {
         }
     }
 
-    /// Fills `out` with rows of raw histograms, from `first_row` on.
-    pub fn histograms<P: Pixel>(&mut self, image: ImageView<P>, first_row: usize, out: &mut [f32]) {
-        self.start(image, first_row);
-        for (row, y) in out.chunks_exact_mut(2 * self.config.bins * self.cols).zip(first_row..) {
+    /// Columns and channels in a row of features.
+    pub fn row_shape(&self) -> [usize; 2] {
+        [self.cols, 3 * self.config.bins + 4]
+    }
+
+    /// Appends the histograms of 2·bins signed directions, before any normalisation: by row, then
+    /// direction, then column.
+    pub fn histograms<P: Pixel>(&mut self, image: ImageView<P>, out: &mut Vec<f32>) {
+        self.start(image, 0);
+        for y in 0..image.height() / self.config.cell {
             self.add_patches(image, y + 1, 0);
-            let padded = self.histograms.chunks_exact(self.stride);
-            for (run, padded) in row.chunks_exact_mut(self.cols).zip(padded) {
-                run.copy_from_slice(&padded[..self.cols]);
-            }
+            let runs = self.histograms[..self.carried.len()].chunks_exact(self.stride);
+            runs.for_each(|run| out.extend(&run[..self.cols]));
         }
     }
 
-    /// Fills `out` with rows of features from `first_row` on. `place` moves each row there, and
-    /// gets it as one run of columns for each channel.
+    /// Calls `visit(y, features)` for each of the `rows` of cells.
     pub fn describe<P: Pixel>(
         &mut self,
         image: ImageView<P>,
-        first_row: usize,
-        out: &mut [f32],
-        place: &dyn Fn(&[f32], &mut [f32]),
+        rows: Range<usize>,
+        visit: &mut dyn FnMut(usize, Runs),
     ) {
         let (cols, length, span) = (self.cols, self.carried.len(), self.stride + 2);
         let last_row = image.height() / self.config.cell - 1;
-        let mut made = first_row.saturating_sub(1);
+        let mut made = rows.start.saturating_sub(1);
         self.start(image, made);
-        for (out, y) in out.chunks_exact_mut(self.features.len() - LANES).zip(first_row..) {
+        for y in rows {
             let around = [y.saturating_sub(1), y, last_row.min(y + 1)];
             while made <= around[2] {
                 self.add_patches(image, made + 1, made % 3);
@@ -104,7 +109,7 @@ impl Cells {
                 (&self.histograms[y % 3 * length..][..length], &mut self.features);
             let energies = around.map(|y| &self.energies[y % 3 * span..][..span]);
             dispatch!(crate::simd::level(), simd => normalise(simd, row, energies, cols, features));
-            place(&features[..out.len()], out);
+            visit(y, Runs { values: &features[..features.len() - LANES], cols });
         }
     }
 

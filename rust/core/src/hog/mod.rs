@@ -15,16 +15,22 @@ mod blocks;
 mod config;
 mod felzenszwalb;
 mod gradient;
-mod planes;
 mod strip;
+mod transpose;
 
 pub use config::{Config, Norm, Variant};
-pub use planes::Planes;
+pub(crate) use felzenszwalb::Cells;
+pub(crate) use transpose::interleave;
+
+use fearless_simd::dispatch;
 
 use crate::image::{ImageView, Pixel};
 use crate::{Cancel, Result, ensure, parallel};
 use blocks::Blocks;
-use felzenszwalb::Cells;
+
+/// In rows of features. Ctrl-C is seen between bands.
+const LOWEST_BAND: usize = 8;
+const TALLEST_BAND: usize = 128;
 
 /// Features with the channels of each place side by side.
 #[derive(Debug, Clone, PartialEq)]
@@ -36,14 +42,8 @@ pub struct Features {
 }
 
 /// The features of a whole image.
-pub fn hog<P: Pixel>(image: ImageView<P>, config: &Config) -> Result<Features> {
-    let shape = config.shape(image.width(), image.height())?;
-    let mut data = vec![0.0; shape.iter().product()];
-    let band = band_rows(shape[0]);
-    parallel::for_chunks(&mut data, band * shape[1] * shape[2], |index, out| {
-        Describer::new(config, image).describe(image, index * band, out);
-    });
-    Ok(Features { shape, data })
+pub fn hog<P: Pixel>(image: ImageView<P>, config: &Config, cancel: &Cancel) -> Result<Features> {
+    hog_batch(&[image], config, cancel)
 }
 
 /// The features of images that share one size and number of channels.
@@ -59,50 +59,23 @@ pub fn hog_batch<P: Pixel>(
         "the images of a batch must have one size: resize them first"
     );
     let shape = config.shape(images[0].width(), images[0].height())?;
-    let length: usize = shape.iter().product();
-    let mut data = vec![0.0; images.len() * length];
+    let [rows, cols, channels] = shape;
+    let mut data = vec![0.0; images.len() * rows * cols * channels];
+    // Neighbouring bands both compute the rows that they share, so there are as few as can be.
+    let shares = if images.len() == 1 { parallel::threads() } else { 1 };
+    let band = rows.div_ceil(rows.div_ceil(TALLEST_BAND).next_multiple_of(shares)).max(LOWEST_BAND);
+    let mut bands = Vec::with_capacity(images.len());
+    for (&image, out) in images.iter().zip(data.chunks_mut(rows * cols * channels)) {
+        let own = out.chunks_mut(band * cols * channels).enumerate();
+        bands.extend(own.map(|(index, out)| (image, index * band, out)));
+    }
     let describer = || Describer::new(config, images[0]);
-    parallel::for_chunks_with(&mut data, length, describer, |describer, index, out| {
+    parallel::map_with(bands, describer, |describer, (image, first_row, out)| {
         if !cancel.is_raised() {
-            describer.describe(images[index], 0, out);
+            describer.describe(image, first_row, out);
         }
     });
     cancel.check().map(|()| Features { shape, data })
-}
-
-/// Felzenszwalb's features, laid out for filters that slide along rows.
-pub fn planes<P: Pixel>(image: ImageView<P>, config: &Config) -> Result<Planes> {
-    in_planes(image, config, 3 * config.bins + 4, |cells, first_row, out| {
-        cells.describe(image, first_row, out, &|row, out| out.copy_from_slice(row));
-    })
-}
-
-/// Felzenszwalb's histograms of 2·bins signed directions, before any normalisation.
-pub fn cells<P: Pixel>(image: ImageView<P>, config: &Config) -> Result<Planes> {
-    in_planes(image, config, 2 * config.bins, |cells, first_row, out| {
-        cells.histograms(image, first_row, out);
-    })
-}
-
-fn in_planes<P: Pixel>(
-    image: ImageView<P>,
-    config: &Config,
-    channels: usize,
-    fill: impl Fn(&mut Cells, usize, &mut [f32]) + Sync,
-) -> Result<Planes> {
-    ensure!(config.variant == Variant::Felzenszwalb, "only Felzenszwalb's HOG comes in planes");
-    let [rows, cols, _] = config.shape(image.width(), image.height())?;
-    let mut data = vec![0.0; rows * cols * channels];
-    let band = band_rows(rows);
-    parallel::for_chunks(&mut data, band * cols * channels, |index, out| {
-        fill(&mut Cells::new(config, image), index * band, out);
-    });
-    Ok(Planes { rows, cols, channels, data })
-}
-
-/// Neighbouring bands both compute the rows that they share, so there are as few as can be.
-fn band_rows(rows: usize) -> usize {
-    rows.div_ceil(parallel::threads()).max(8)
 }
 
 /// The buffers for describing images of one size.
@@ -124,10 +97,12 @@ impl Describer {
         match self {
             Self::Blocks(blocks) => blocks.describe(image, first_row, out),
             Self::Cells(cells) => {
-                let cols = cells.cols;
-                cells.describe(image, first_row, out, &|row, out| {
-                    planes::interleave(row, cols, out)
-                });
+                let [cols, channels] = cells.row_shape();
+                let rows = first_row..first_row + out.len() / (cols * channels);
+                cells.describe(image, rows, &mut |y, runs| {
+let out = &mut out[(y - first_row) * cols * channels..];
+dispatch!(crate::simd::level(), simd => interleave(simd, runs, 0..cols, out, channels));
+});
             }
         }
     }

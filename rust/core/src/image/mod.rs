@@ -5,5 +5,5 @@ mod resize;
 mod view;
 
 pub use colour::{LUMA, to_grey};
-pub use resize::{resize, resize_region};
+pub use resize::{halve, resize, resize_rows};
 pub use view::{Image, ImageView, Pixel};

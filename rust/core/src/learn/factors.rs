@@ -6,13 +6,17 @@ use faer::linalg::cholesky::llt;
 use faer::linalg::evd::{self, ComputeEigenvectors};
 use faer::{MatMut, MatRef, Par};
 
-use crate::{Error, Result, ensure};
+use crate::{Cancel, Error, Result, ensure};
+
+/// From these sizes on, a factorisation can take a tenth of a second.
+const LONG_CHOLESKY: usize = 1500;
+const LONG_EIGEN: usize = 600;
 
 /// The factor of a positive semi-definite `matrix + diag(ridge)`, in the form that [`solve`] takes.
 ///
 /// Products in single precision leave a singular matrix slightly indefinite, so the diagonal is
 /// raised by the least power of ten, from one part in 10⁷, that lets the factorisation succeed.
-pub fn cholesky(matrix: &[f64], ridge: &[f64]) -> Result<Vec<f64>> {
+pub fn cholesky(matrix: &[f64], ridge: &[f64], cancel: &Cancel) -> Result<Vec<f64>> {
     let size = side(matrix)?;
     ensure!(ridge.len() == size, "give one ridge for each row");
     let needed = llt::factor::cholesky_in_place_scratch::<f64>(size, Par::Seq, Default::default());
@@ -22,14 +26,17 @@ pub fn cholesky(matrix: &[f64], ridge: &[f64]) -> Result<Vec<f64>> {
             let damped = *entry + ridge;
             *entry = if damped == 0.0 { 1.0 } else { damped * (1.0 + 10f64.powi(power)) };
         }
-        let outcome = llt::factor::cholesky_in_place(
-            MatMut::from_column_major_slice_mut(&mut factor, size, size),
-            Default::default(),
-            Par::Seq,
-            MemStack::new(&mut MemBuffer::new(needed)),
-            Default::default(),
-        );
-        if outcome.is_ok() {
+        let factored = cancel.oversee(size >= LONG_CHOLESKY, move |_| {
+            let outcome = llt::factor::cholesky_in_place(
+                MatMut::from_column_major_slice_mut(&mut factor, size, size),
+                Default::default(),
+                Par::Seq,
+                MemStack::new(&mut MemBuffer::new(needed)),
+                Default::default(),
+            );
+            Ok(outcome.is_ok().then_some(factor))
+        })?;
+        if let Some(factor) = factored {
             return Ok(factor);
         }
     }
@@ -51,9 +58,14 @@ pub fn solve(factor: &[f64], sides: &[f64]) -> Result<Vec<f64>> {
 }
 
 /// The eigenvalues, rising, and the eigenvectors, one after another.
-pub fn eigen(matrix: &[f64]) -> Result<(Vec<f64>, Vec<f64>)> {
+pub fn eigen(matrix: &[f64], cancel: &Cancel) -> Result<(Vec<f64>, Vec<f64>)> {
     let size = side(matrix)?;
     ensure!(matrix.iter().all(|value| value.is_finite()), "the matrix is not finite");
+    let matrix = matrix.to_vec();
+    cancel.oversee(size >= LONG_EIGEN, move |_| decompose(&matrix, size))
+}
+
+fn decompose(matrix: &[f64], size: usize) -> Result<(Vec<f64>, Vec<f64>)> {
     let (mut values, mut vectors) = (Diag::zeros(size), vec![0.0; matrix.len()]);
     let wanted = ComputeEigenvectors::Yes;
     let needed = evd::self_adjoint_evd_scratch::<f64>(size, wanted, Par::Seq, Default::default());

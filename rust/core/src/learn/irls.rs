@@ -58,7 +58,7 @@ pub fn least_absolute(
             // The first matrix must also serve the next, much smaller δ.
             let share = if count == 0 { f64::from(typical / delta) } else { 1.0 };
             let ridge: Vec<f64> = penalties.iter().map(|penalty| share * penalty).collect();
-            factor = cholesky(&gram(design, &scratch, cancel)?, &ridge)?;
+            factor = cholesky(&gram(design, &scratch, cancel)?, &ridge, cancel)?;
         }
         update(&mut scratch, &residuals, |_, r| r / r.abs().max(delta));
         let mut descent = transposed_product(design, &scratch, cancel)?;
@@ -167,10 +167,10 @@ fn update(values: &mut [f32], others: &[f32], rule: impl Fn(f32, f32) -> f32 + S
 
 /// Two sums over the pairs of `a` and `b`.
 fn sum(a: &[f32], b: &[f32], terms: impl Fn(f32, f32) -> [f32; 2] + Sync) -> [f64; 2] {
-    let parts = parallel::map(a.len().div_ceil(CHUNK), |chunk| {
-        let span = chunk * CHUNK..a.len().min((chunk + 1) * CHUNK);
-        dispatch!(crate::simd::level(), simd => sum_lanes(simd, &a[span.clone()], &b[span], &terms))
-    });
+    let parts = parallel::map(
+        a.chunks(CHUNK).zip(b.chunks(CHUNK)),
+        |(a, b)| dispatch!(crate::simd::level(), simd => sum_lanes(simd, a, b, &terms)),
+    );
     [0, 1].map(|which| parts.iter().flat_map(|part| part[which]).map(f64::from).sum())
 }
 

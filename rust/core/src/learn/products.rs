@@ -177,9 +177,9 @@ fn sum_over_rows(rows: usize, length: usize, cancel: &Cancel, term: Term) -> Res
     // Long terms go in waves, which bounds the memory and the wait for Ctrl-C.
     for wave in starts.chunks(parallel::threads().max((1 << 21) / length).min(256)) {
         cancel.check()?;
-        let terms = parallel::map(wave.len(), |index| {
+        let terms = parallel::map(wave, |&start| {
             let mut sum = vec![0.0; length];
-            term(wave[index]..rows.min(wave[index] + piece), &mut sum);
+            term(start..rows.min(start + piece), &mut sum);
             sum
         });
         for term in terms {

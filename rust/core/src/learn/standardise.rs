@@ -16,10 +16,10 @@ pub fn standardise<T: Copy + Into<f64> + Sync>(
     ensure!(rows > 0 && rows * columns == table.len(), "the table must have whole rows");
     ensure!(design.len() == rows * (columns + 1), "the output has the wrong size");
     let block = ((1 << 17) / columns).max(64);
-    let parts = parallel::map(rows.div_ceil(block), |index| {
+    let parts = parallel::map(table.chunks(block * columns), |part| {
         let [mut lows, mut highs, mut sums] =
             [f64::INFINITY, f64::NEG_INFINITY, 0.0].map(|start| vec![start; columns]);
-        for row in table[index * block * columns..].chunks_exact(columns).take(block) {
+        for row in part.chunks_exact(columns) {
             for (((low, high), sum), &value) in
                 lows.iter_mut().zip(&mut highs).zip(&mut sums).zip(row)
             {

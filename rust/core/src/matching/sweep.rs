@@ -122,11 +122,10 @@ impl Sweep {
         let mut answers = vec![NEUTRAL; (count[1] + 2 * self.reach + ROWS_AT_ONCE + 1) * PITCH];
         field.write_answers(&mut answers[rows.start * PITCH + columns.start..]);
 
-        let peaks = parallel::map(self.groups.len(), |group| {
+        let peaks = parallel::map(&self.groups, |stencils| {
             if clock.is_up() {
                 return Vec::new();
             }
-            let stencils = &self.groups[group];
             let mut best = vec![0; (count[1] + ROWS_AT_ONCE + 2) * BEST_STRIDE];
             let mut peaks = Vec::new();
             dispatch!(crate::simd::level(), simd => {

@@ -51,7 +51,7 @@ impl Model {
         let same_size = (mask.width(), mask.height()) == (template.width(), template.height());
         ensure!(same_size && mask.channels() == 1, "the mask must have the template's size");
         let pyramid = Pyramid::new(template, 12)?;
-        let mut tracings = parallel::map(pyramid.top() + 1, |level| {
+        let mut tracings = parallel::map(0..pyramid.top() + 1, |level| {
             trace(pyramid.level(level), f64::from(1 << level), mask)
         });
         cancel.check()?;

@@ -39,7 +39,7 @@ pub(super) fn padded(row: &[f64]) -> Point {
 }
 
 fn mean_distance(from: &Cloud, to: &Tree, cancel: &Cancel) -> f64 {
-    let sums = parallel::map(from.packets.len().div_ceil(PACKETS_A_TASK), |task| {
+    let sums = parallel::map(0..from.packets.len().div_ceil(PACKETS_A_TASK), |task| {
         let first = task * PACKETS_A_TASK;
         let points = (from.order.len() - first * LANES).min(PACKETS_A_TASK * LANES);
         let packets = &from.packets[first..];
@@ -83,10 +83,8 @@ fn sorted(rows: &[f64], width: usize, axis: usize) -> Vec<f64> {
 
 fn swept_mean(from: &[f64], to: &[f64], width: usize, cancel: &Cancel) -> f64 {
     let length = PACKETS_A_TASK / 4 * LANES * width;
-    let sums = parallel::map(from.len().div_ceil(length), |task| {
-        let packets =
-            from[task * length..from.len().min((task + 1) * length)].chunks(LANES * width);
-        let packets = packets.take_while(|_| !cancel.is_raised());
+    let sums = parallel::map(from.chunks(length), |rows| {
+        let packets = rows.chunks(LANES * width).take_while(|_| !cancel.is_raised());
         // A constant width lets the usual case unroll.
         dispatch!(crate::simd::level(), simd => match width {
             3 => sweep(simd, packets, to, &mut [[0.0; LANES]; 3]),

@@ -21,8 +21,11 @@ const OVERLAP: f32 = 1e-4;
 /// The value of a surface at or beyond the back of the cube.
 const FAINTEST: f32 = 1e-6;
 
-/// Triangles ready to draw, eight at a time: `[corner][axis][lane]`.
-pub struct Scene(Vec<[[[f32; 8]; 3]; 3]>);
+/// Eight triangles: `[corner][axis][lane]`.
+type Group = [[[f32; 8]; 3]; 3];
+
+/// The parts of a surface, ready to draw.
+pub struct Scene(Vec<Vec<Group>>);
 
 /// Depths in tiles of 4×2 pixels, which suit small triangles better than rows do.
 pub struct Canvas {
@@ -39,7 +42,7 @@ pub fn render_views(
     cancel: &Cancel,
 ) -> Result<Vec<f32>> {
     ensure!((1..=LARGEST_VIEW).contains(&size), "size must be from 1 to {LARGEST_VIEW}");
-    let scene = Scene::new(surface);
+    let scene = Scene::new(surface, cancel)?;
     let mut views = vec![0.0; 2 * cameras.len() * size * size];
     let canvas = || Canvas::new(size);
     parallel::for_chunks_with(&mut views, 2 * size * size, canvas, |canvas, index, pair| {
@@ -51,9 +54,14 @@ pub fn render_views(
 
 impl Scene {
     /// Lays out the triangles of `surface`.
-    pub fn new(surface: &Surface) -> Self {
-        let mut groups = Vec::new();
-        for (index, triangle) in surface.triangles().enumerate() {
+    pub fn new(surface: &Surface, cancel: &Cancel) -> Result<Self> {
+        surface.in_parts(cancel, Self::groups).map(Self)
+    }
+
+    fn groups(part: Surface) -> Vec<Group> {
+        let triangles = part.triangles();
+        let mut groups = Vec::with_capacity(triangles.size_hint().1.unwrap_or(0).div_ceil(8));
+        for (index, triangle) in triangles.enumerate() {
             if index % 8 == 0 {
                 groups.push([[[0.0; 8]; 3]; 3]);
             }
@@ -61,7 +69,7 @@ impl Scene {
                 (0..3).for_each(|axis| lanes[axis][index % 8] = corner[axis] as f32);
             }
         }
-        Self(groups)
+        groups
     }
 }
 
@@ -77,7 +85,8 @@ impl Canvas {
         self.tiles.fill([[f32::NEG_INFINITY; 8], [f32::INFINITY; 8]]);
         let scales = [0.5 * size as f64, -0.5 * size as f64, 0.5];
         let to_pixels = [0, 1, 2].map(|row| camera[row].map(|x| (x * scales[row]) as f32));
-        for groups in scene.0.chunks(256).take_while(|_| !cancel.is_raised()) {
+        let batches = scene.0.iter().flat_map(|part| part.chunks(256));
+        for groups in batches.take_while(|_| !cancel.is_raised()) {
             dispatch!(crate::simd::level(), simd => rasterise(simd, groups, &to_pixels, self));
         }
         let (front, back) = pair.split_at_mut(size * size);
@@ -114,7 +123,7 @@ fn project<S: Simd>(simd: S, corner: &[[f32; 8]; 3], row: &[f32; 3], shift: f32)
 #[simd]
 fn rasterise<S: Simd>(
     simd: S,
-    groups: &[[[[f32; 8]; 3]; 3]],
+    groups: &[Group],
     [right, down, near]: &[[f32; 3]; 3],
     canvas: &mut Canvas,
 ) {

@@ -2,71 +2,32 @@
 //!
 //! Boxes are `x1, y1, x2, y2`. Equal scores keep their input order.
 
+mod greedy;
 mod grid;
+mod overlap;
 mod rotated;
 mod soft;
 
-use fearless_simd::{dispatch, prelude::*};
-use fearless_simd_macros::simd;
-
-use crate::{Cancel, Error, Result, ensure, parallel};
+use crate::{Cancel, Error, Result, ensure};
+use greedy::Contest;
 use grid::Grid;
+use overlap::larger;
+pub use overlap::{iou, pairwise_iou};
 pub use rotated::{nms_rotated, rotated_iou};
 pub use soft::{Decay, soft_nms};
 
 /// Peeling goes on while each kept box removes one in this many.
 const THINNING: usize = 12;
-/// Room past the last box for the widest vector.
-const SLACK: usize = 8;
-/// Stands for the area of a box that is out of the running.
-const SUPPRESSED: f64 = f64::INFINITY;
 /// Beyond this, areas could overflow.
 const LARGEST_COORDINATE: f64 = 1e150;
-
-/// Intersection over union; 0 where the union is empty.
-#[inline(always)]
-pub fn iou(a: &[f64; 4], b: &[f64; 4]) -> f64 {
-    let (low, high) =
-        (|k: usize| larger(a[k], b[k]), |k: usize| if a[k] < b[k] { a[k] } else { b[k] });
-    let shared = area(&[low(0), low(1), high(2), high(3)]);
-    shared / larger(area(a) + area(b) - shared, f64::MIN_POSITIVE)
-}
-
-/// One instruction, where `f64::max` spends three on NaN.
-#[inline(always)]
-fn larger(a: f64, b: f64) -> f64 {
-    if a > b { a } else { b }
-}
-
-/// [`iou`] of each of `first` with each of `second`, row after row.
-pub fn pairwise_iou(first: &[[f64; 4]], second: &[[f64; 4]]) -> Vec<f64> {
-    let mut table = vec![0.0; first.len() * second.len()];
-    parallel::for_chunks(&mut table, second.len(), |row, out| {
-        dispatch!(crate::simd::level(), _simd => {
-            for (overlap, other) in out.iter_mut().zip(second) {
-                *overlap = iou(&first[row], other);
-            }
-        });
-    });
-    table
-}
-
-#[inline(always)]
-fn area([x1, y1, x2, y2]: &[f64; 4]) -> f64 {
-    larger(x2 - x1, 0.0) * larger(y2 - y1, 0.0)
-}
 
 /// The indices, best first, of the boxes that overlap no better kept box by more than `iou`.
 pub fn nms(boxes: &[[f64; 4]], scores: &[f64], iou: f64, cancel: &Cancel) -> Result<Vec<usize>> {
     check(boxes, scores, iou)?;
     let (mut kept, rest) = peel_crowds(boxes, scores, iou);
     if !rest.is_empty() {
-        let (boxes, scores): (Vec<_>, Vec<_>) =
-            rest.iter().map(|&index| (boxes[index], scores[index])).unzip();
-        let mut order = best_first(&scores);
-        let grid = Grid::new(&boxes, &order, iou);
-        dispatch!(crate::simd::level(), simd => suppress(simd, &boxes, &grid, iou, &mut order, cancel));
-        kept.extend(order.into_iter().map(|place| rest[place]));
+        let contest = Contest { bounds: boxes, rotated: None, scores, threshold: iou, cancel };
+        kept.extend(contest.winners(&rest));
     }
     cancel.check().map(|()| kept)
 }
@@ -95,53 +56,6 @@ fn peel_crowds(boxes: &[[f64; 4]], scores: &[f64], threshold: f64) -> (Vec<usize
         leader = (left > 0 && (before - left) * THINNING >= before).then_some(next);
     }
     (kept, rest)
-}
-
-/// Leaves only the kept boxes in `order`.
-#[simd]
-fn suppress<S: Simd>(
-    simd: S,
-    boxes: &[[f64; 4]],
-    grid: &Grid,
-    threshold: f64,
-    order: &mut Vec<usize>,
-    cancel: &Cancel,
-) {
-    let length = boxes.len() + SLACK;
-    let mut columns = vec![0.0; 5 * length];
-    let mut split = columns.chunks_exact_mut(length);
-    let [x1, y1, x2, y2, areas] = std::array::from_fn(|_| split.next().expect("five columns"));
-    for (slot, &index) in grid.members().iter().enumerate() {
-        let member = &boxes[index as usize];
-        [x1[slot], y1[slot], x2[slot], y2[slot]] = *member;
-        areas[slot] = area(member);
-    }
-    let (lanes, mut kept) = (S::f64s::LEN, 0);
-    for rank in 0..order.len() {
-        let slot = grid.slot_of_rank(rank);
-        if areas[slot] == SUPPRESSED || cancel.is_raised() {
-            continue;
-        }
-        order[kept] = order[rank];
-        kept += 1;
-        let (best, best_area) = ([x1[slot], y1[slot], x2[slot], y2[slot]], areas[slot]);
-        for run in grid.rivals(&best, rank) {
-            // Lanes past the run hold other boxes, and testing those too does no harm.
-            let (start, count) = (run.start, run.len().next_multiple_of(lanes));
-            let vectors = |column| <[f64]>::split_at(column, start).1[..count].chunks_exact(lanes);
-            let corners = vectors(x1).zip(vectors(y1)).zip(vectors(x2).zip(vectors(y2)));
-            let areas = areas[start..][..count].chunks_exact_mut(lanes);
-            for (((left, top), (right, bottom)), areas) in corners.zip(areas) {
-                let load = |values: &[f64]| S::f64s::from_slice(simd, values);
-                let width = load(right).min(best[2]) - load(left).max(best[0]);
-                let height = load(bottom).min(best[3]) - load(top).max(best[1]);
-                let (shared, area) = (width.max(0.0) * height.max(0.0), load(areas));
-                let beaten = (shared / (area + best_area - shared)).simd_gt(threshold);
-                beaten.select(S::f64s::splat(simd, SUPPRESSED), area).store_slice(areas);
-            }
-        }
-    }
-    order.truncate(kept);
 }
 
 fn check(boxes: &[[f64; 4]], scores: &[f64], iou: f64) -> Result<()> {

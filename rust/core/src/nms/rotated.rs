@@ -1,6 +1,6 @@
 //! Boxes given as centre x, centre y, width, height and degrees from +x towards +y.
 
-use super::{Grid, best_first, check, iou};
+use super::{Contest, check};
 use crate::{Cancel, Result, ensure};
 
 /// Intersection over union of two rotated boxes.
@@ -54,20 +54,7 @@ pub fn nms_rotated(
         bounds.push([x - across, y - down, x + across, y + down]);
     }
     check(&bounds, scores, threshold)?;
-    let order = best_first(scores);
-    let grid = Grid::new(&bounds, &order, 0.0);
-    let (mut settled, mut kept) = (vec![false; boxes.len()], Vec::new());
-    for (rank, &best) in order.iter().enumerate() {
-        if std::mem::replace(&mut settled[best], true) {
-            continue;
-        }
-        cancel.check()?;
-        kept.push(best);
-        for rival in grid.neighbours(&bounds[best], rank) {
-            settled[rival] = settled[rival]
-                || iou(&bounds[best], &bounds[rival]) > 0.0
-                    && rotated_iou(&boxes[best], &boxes[rival]) > threshold;
-        }
-    }
-    Ok(kept)
+    let contest = Contest { bounds: &bounds, rotated: Some(boxes), scores, threshold, cancel };
+    let kept = contest.winners(&(0..boxes.len()).collect::<Vec<_>>());
+    cancel.check().map(|()| kept)
 }

@@ -92,8 +92,8 @@ pub fn train(
     // A few more Newton steps cost nothing on a tiny table, and land on the minimum itself.
     let exact = settings.loss == Loss::SquaredHinge && count * table.width() <= TINY_TABLE;
     let tolerance = if exact { 1e-22 } else { settings.tolerance };
-    let solve = |class: usize| {
-        let signs = labels.iter().map(|&label| if label == classes[class] { 1.0 } else { -1.0 });
+    let solve = |&class: &u32| {
+        let signs = labels.iter().map(|&label| if label == class { 1.0 } else { -1.0 });
         let problem = Problem { table, signs: signs.collect(), costs, settings };
         let (solution, duals) = descent::solve(&problem, cancel)?;
         if solution.gap <= tolerance {
@@ -101,5 +101,5 @@ pub fn train(
         }
         newton::solve(&problem, solution, duals, tolerance, cancel)
     };
-    parallel::map(classes.len(), solve).into_iter().collect()
+    parallel::map(classes, solve).into_iter().collect()
 }

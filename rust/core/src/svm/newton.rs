@@ -134,8 +134,7 @@ type OfPart<'a> = &'a (dyn Fn(&[usize], &mut [f64]) -> Vec<f64> + Sync);
 fn in_parts(problem: &Problem, rows: &[usize], work: OfPart) -> Vec<Vec<f64>> {
     let width = problem.table.width();
     let length = rows.len().div_ceil(PARTS).max(VALUES_A_PART.div_ceil(width));
-    let parts: Vec<_> = rows.chunks(length).collect();
-    parallel::map(parts.len(), |part| work(parts[part], &mut vec![0.0; width]))
+    parallel::map(rows.chunks(length), |part| work(part, &mut vec![0.0; width]))
 }
 
 /// y · (w·x) of each row.

@@ -47,7 +47,7 @@ struct Piece {
 impl Chains {
     /// The curves of at least `shortest` pixels that reach the contrast `seed` somewhere.
     pub fn trace(map: &EdgeMap, seed: f32, shortest: usize) -> Self {
-        let bands = parallel::map(map.height.div_ceil(BAND_ROWS), |band| {
+        let bands = parallel::map(0..map.height.div_ceil(BAND_ROWS), |band| {
             trace_band(map, band, seed, shortest)
         });
         let (mut stores, pieces): (Vec<_>, Vec<_>) = bands.into_iter().unzip();

@@ -28,7 +28,7 @@ pub fn line_segments(
     let shortest = ((min_length * 0.7) as usize).max(3);
     let chains = Chains::trace(&map, contrast, shortest);
     cancel.check()?;
-    let tasks = parallel::map(chains.count().div_ceil(CHAINS_A_TASK), |task| {
+    let tasks = parallel::map(0..chains.count().div_ceil(CHAINS_A_TASK), |task| {
         let (mut rows, mut runs) = (Vec::new(), Vec::new());
         for index in task * CHAINS_A_TASK..chains.count().min((task + 1) * CHAINS_A_TASK) {
             let chain = chains.get(index);

@@ -12,7 +12,8 @@ use crate::image::ImageView;
 use crate::matching::geometry::Point;
 use crate::parallel;
 
-/// Empty columns between rows, and empty rows above and below, so that a window or a neighbour never needs a test of the border.
+/// Empty columns between rows, and empty rows above and below, so that a window or a neighbour
+/// never needs a test of the border.
 pub(super) const PAD: usize = 16;
 const STRIP_ROWS: usize = 64;
 
@@ -77,11 +78,10 @@ impl EdgeMap {
             let [directions, strengths, offsets] = planes.each_mut().map(|plane| {
                 plane[PAD * stride..][..height * stride].chunks_mut(STRIP_ROWS * stride)
             });
-            let mut strips: Vec<_> =
-                directions.zip(strengths).zip(offsets).map(|((a, b), c)| [a, b, c]).collect();
-            parallel::for_chunks(&mut strips, 1, |index, strip| {
+            let strips = directions.zip(strengths).zip(offsets).map(|((a, b), c)| [a, b, c]);
+            parallel::map(strips.enumerate(), |(index, mut strip)| {
                 let (first, least) = (index * STRIP_ROWS, contrast.max(1.2) * GAIN);
-                dispatch!(crate::simd::level(), simd => fill_strip(simd, image, region, first, least, &mut strip[0]));
+                dispatch!(crate::simd::level(), simd => fill_strip(simd, image, region, first, least, &mut strip));
             });
         }
         let [directions, strengths, offsets] = planes;

@@ -83,8 +83,8 @@ pub(super) fn extract(
     let mut promising: Vec<_> = (0..local.len()).filter(|&index| local[index] > 0.0).collect();
     promising.sort_by(|&a, &b| local[b].total_cmp(&local[a]));
     promising.truncate(most.saturating_mul(4).max(4 * n));
-    let anchors = parallel::map(promising.len(), |rank| {
-        let pair = [promising[rank] % n, promising[rank] / n];
+    let anchors = parallel::map(promising, |index| {
+        let pair = [index % n, index / n];
         let space = (!clock.cancel.is_raised()).then(|| neighbourhoods.space_of(pair[1]))?;
         Some(Anchor::new(graph, pair, &space, &local))
     });

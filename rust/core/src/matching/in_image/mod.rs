@@ -68,22 +68,16 @@ pub fn find_in_image(
     let edges = |judged: &Judged| {
         levels[judged.details.level].as_ref().expect("a pose is judged on its level's edges")
     };
-    let polished = parallel::map(kept.len(), |index| {
-        let (judged, model) = (&kept[index], &targets[kept[index].target].model);
+    let polished = parallel::map(&kept, |judged| {
+        let model = &targets[judged.target].model;
         cancel.check().map(|()| polished(&pyramid, edges(judged), model, judged, &search.range))
     });
     // Polishing may have brought two poses together.
     let polished = polished.into_iter().collect::<Result<_>>()?;
     let kept = distinct(polished, &targets, search.max_matches, cancel)?;
-    let matches = parallel::map(kept.len(), |index| {
-        let Scored { target, pose, score, details: Verdict { look, error, .. }, .. } = kept[index];
-        evidence::explain(
-            edges(&kept[index]),
-            &targets[target],
-            Placement { pose, look },
-            score,
-            error,
-        )
+    let matches = parallel::map(&kept, |judged| {
+        let Scored { target, pose, score, details: Verdict { look, error, .. }, .. } = *judged;
+        evidence::explain(edges(judged), &targets[target], Placement { pose, look }, score, error)
     });
     Ok(Found { matches, timed_out })
 }

@@ -27,8 +27,7 @@ const PATIENCE_AN_INSTANCE: usize = 8;
 const WHOLE: f64 = 0.85;
 /// Scores, as shares of the default threshold, that a better alignment might lift clear of it.
 const BORDERLINE: Range<f64> = 0.92..1.25;
-const POSES_A_TASK: usize = 16;
-const POSES_A_ROUND: usize = 4 * POSES_A_TASK;
+const POSES_A_ROUND: usize = 64;
 
 /// How a pose was judged.
 #[derive(Clone, Copy)]
@@ -111,7 +110,7 @@ impl Pass<'_> {
         };
         let least = (0.4 * self.threshold).clamp(0.08, 0.2) as f32;
         let across = columns.div_ceil(TILE);
-        let tiles = parallel::map(across * rows.div_ceil(TILE), |tile| {
+        let tiles = parallel::map(0..across * rows.div_ceil(TILE), |tile| {
             let (left, top) = (tile % across * TILE, tile / across * TILE);
             let first = Point::new(left as f64 + 0.5, top as f64 + 0.5) * sweep.cell;
             let count = [TILE.min(columns - left), TILE.min(rows - top)];
@@ -128,13 +127,11 @@ impl Pass<'_> {
         let mut within_reach = BestNearby::new(self.model.size * self.band.middle_scale());
         for round in poses.chunks(POSES_A_ROUND) {
             let open: Vec<_> = round.iter().filter(|pose| in_place.at(pose) < WHOLE).collect();
-            let tasks: Vec<_> = open.chunks(POSES_A_TASK).collect();
-            let outcomes = parallel::map(tasks.len(), |task| {
+            let outcomes = parallel::map(open, |pose| {
                 // Beside a whole instance, a borderline pose is most likely an echo of it.
-                let attempt = |pose: &&Pose| self.try_pose(pose, within_reach.at(pose) < WHOLE);
-                tasks[task].iter().map(attempt).collect::<Vec<_>>()
+                self.try_pose(pose, within_reach.at(pose) < WHOLE)
             });
-            for outcome in outcomes.into_iter().flatten() {
+            for outcome in outcomes {
                 failures += 1;
                 if let Some(found) = outcome.as_ref().filter(|found| found.score >= convincing) {
                     // Finding an instance again is no sign of there being more.

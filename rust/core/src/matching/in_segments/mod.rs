@@ -135,9 +135,7 @@ fn try_guesses(
     let (mut pairings, mut failures) = (Vec::new(), 0);
     while failures < patience {
         let round: Vec<_> = guesses.take((patience - failures).min(64)).collect();
-        for outcome in
-            parallel::map(round.len(), |index| (!clock.is_up()).then(|| pair(round[index]))?)
-        {
+        for outcome in parallel::map(&round, |&guess| (!clock.is_up()).then(|| pair(guess))?) {
             let succeeded = outcome.as_ref().is_some_and(|pairing| pairing.score >= THRESHOLD);
             failures = if succeeded { 0 } else { failures + 1 };
             pairings.extend(outcome);
@@ -164,7 +162,7 @@ fn unpaired(segments: &[Segment], pairings: &[Pairing]) -> Vec<Segment> {
 
 /// Poses from a sweep over the tiles of the plane that hold enough segments, best first.
 fn swept_poses(model: &Model, segments: &[Segment], band: &PoseRange, clock: Clock) -> Vec<Pose> {
-    if segments.is_empty() {
+    if segments.is_empty() || clock.is_up() {
         return Vec::new();
     }
     let scale = band.middle_scale();
@@ -177,7 +175,7 @@ fn swept_poses(model: &Model, segments: &[Segment], band: &PoseRange, clock: Clo
     let (side, margin) = (TILE as f64 * sweep.cell, sweep.reach as f64 * sweep.cell);
 
     let mut tiles: BTreeMap<[i64; 2], Vec<(Point, u8, f32)>> = BTreeMap::new();
-    for segment in segments {
+    for segment in segments.iter().take_while(|_| !clock.cancel.is_raised()) {
         let direction = to_direction(segment.half.arg()).wrapping_add(64);
         let count = ((segment.length / sweep.cell) as usize).min(4 * TILE) + 1;
         let amount = (segment.length / count as f64).min(sweep.cell) as f32;
@@ -196,8 +194,7 @@ fn swept_poses(model: &Model, segments: &[Segment], band: &PoseRange, clock: Clo
         |pieces: &[(Point, u8, f32)]| pieces.iter().map(|piece| f64::from(piece.2)).sum::<f64>();
     let tiles: Vec<_> = tiles.into_iter().filter(|(_, pieces)| total(pieces) >= enough).collect();
 
-    let peaks = parallel::map(tiles.len(), |tile| {
-        let ([x, y], pieces) = &tiles[tile];
+    let peaks = parallel::map(&tiles, |([x, y], pieces)| {
         let corner = origin + Point::new(*x as f64, *y as f64) * side;
         let extent = bounds(pieces.iter().map(|piece| piece.0));
         // A half-hidden shape may have its centre a little outside what is left of it.

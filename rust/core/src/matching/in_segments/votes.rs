@@ -54,7 +54,7 @@ pub fn guesses(
     clock: Clock,
 ) -> impl Iterator<Item = Guess> + use<> {
     let radius = model.radius;
-    let ballot = Ballot::new(model, scene, band);
+    let ballot = Ballot::new(model, scene, band, clock);
     let mut support = vec![0.0f32; ballot.votes.len()];
     parallel::for_chunks(&mut support, VOTES_A_TASK, |task, support| {
         if !clock.is_up() {
@@ -85,13 +85,13 @@ pub fn guesses(
 }
 
 impl Ballot {
-    fn new(model: &Model, scene: &[Segment], band: &PoseRange) -> Self {
+    fn new(model: &Model, scene: &[Segment], band: &PoseRange, clock: Clock) -> Self {
         let voters = model.longest_segments(VOTERS);
         let radius = model.radius * band.middle_scale();
         let noise = NOISE * radius;
         let angles: Vec<_> = scene.iter().map(|segment| segment.half.arg()).collect();
         let mut votes = Vec::new();
-        for (index, voter) in voters.iter().enumerate() {
+        for (index, voter) in voters.iter().enumerate().take_while(|_| !clock.is_up()) {
             let [shortest, longest] = band.scales.map(|scale| scale * voter.length);
             let slack = (2.0 * noise).min(0.25 * shortest);
             let (own_angle, arm) = (voter.half.arg(), voter.middle / voter.along());
@@ -127,6 +127,9 @@ impl Ballot {
             layer: vote.layer as usize / 2,
             item: item as u32,
         };
+        if clock.is_up() {
+            votes.clear();
+        }
         let grid =
             Grid::new(&votes.iter().enumerate().map(entry).collect::<Vec<_>>(), ANGLES, reach);
         let votes = grid.items.iter().map(|&item| votes[item as usize]).collect();

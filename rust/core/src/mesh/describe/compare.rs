@@ -111,7 +111,7 @@ pub fn shortlist(query: &Sketch, sketches: &[Sketch], counts: [usize; 2]) -> Vec
         }
         keys.into_iter().take(counts[kind]).map(|key| key as u32).collect::<Vec<_>>()
     };
-    let mut rows = parallel::map(2, best).concat();
+    let mut rows = parallel::map(0..2, best).concat();
     rows.sort_unstable();
     rows.dedup();
     rows

@@ -5,7 +5,7 @@ use fearless_simd_macros::simd;
 use nalgebra::{Matrix3, Vector3};
 
 use super::hellinger;
-use crate::hog::{self, Config, Variant};
+use crate::hog::{Cells, Config, Variant};
 use crate::image::ImageView;
 use crate::mesh::Point;
 use crate::mesh::render::{Canvas, Scene};
@@ -68,7 +68,8 @@ pub fn view_gradients(scene: &Scene, stretch: &Matrix3<f64>, cancel: &Cancel) ->
         cancel.check()?;
         pair.iter_mut().for_each(|depth| *depth *= 255.0);
         for view in pair.chunks(PIXELS * PIXELS) {
-            features.extend(hog::cells(ImageView::new(view, PIXELS, PIXELS, 1)?, &config)?.data);
+            let view = ImageView::new(view, PIXELS, PIXELS, 1)?;
+            Cells::new(&config, view).histograms(view, &mut features);
         }
     }
     hellinger(&mut features);

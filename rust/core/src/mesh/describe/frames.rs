@@ -6,9 +6,13 @@
 
 use std::f64::consts::FRAC_PI_2;
 
+use fearless_simd::{dispatch, f64x8, prelude::*};
+use fearless_simd_macros::simd;
 use nalgebra::{Complex, Matrix3, Matrix6, RowVector3, Vector3, Vector6};
 
 use crate::mesh::Surface;
+use crate::mesh::surface::Triangle;
+use crate::{Cancel, Result};
 
 /// The axes that turn about each axis.
 const PLANES: [(usize, usize); 3] = [(1, 2), (2, 0), (0, 1)];
@@ -17,14 +21,14 @@ const INDIFFERENT: f64 = 0.004;
 const HARMONICS: usize = 24;
 
 /// The principal axes, and the axes that the faces are most square to: each frame's rows.
-pub fn frames(surface: &Surface, covariance: &Matrix3<f64>) -> [Matrix3<f64>; 2] {
-    let (mut second, mut fourth) = (Matrix3::zeros(), Matrix6::zeros());
-    for triangle in surface.triangles() {
-        let area = triangle.normal.norm();
-        let (normal, share) = (triangle.normal / area, area / surface.area);
-        second += share * normal * normal.transpose();
-        fourth += share * products(&normal, 1.0) * products(&normal, 1.0).transpose();
-    }
+pub fn frames(
+    surface: &Surface,
+    covariance: &Matrix3<f64>,
+    cancel: &Cancel,
+) -> Result<[Matrix3<f64>; 2]> {
+    let moments = surface.in_parts(cancel, normal_moments)?;
+    let second: Matrix3<f64> = moments.iter().map(|part| part.0).sum();
+    let fourth: Matrix6<f64> = moments.iter().map(|part| part.1).sum();
     let facing = |axis: RowVector3<f64>| {
         let terms = products(&axis.transpose(), 2.0);
         terms.dot(&(fourth * terms))
@@ -40,10 +44,22 @@ pub fn frames(surface: &Surface, covariance: &Matrix3<f64>) -> [Matrix3<f64>; 2]
     let round = |(a, b): (usize, usize)| {
         (spreads[a] - spreads[b]).abs() < 5.0 * INDIFFERENT * (spreads[a] + spreads[b])
     };
-    let principal = settled(principal, PLANES.map(round), surface);
+    let principal = settled(principal, PLANES.map(round), surface, cancel)?;
     let open = PLANES
         .map(|plane| fourth_harmonic(&square, plane, &facing).norm_sqr().sqrt() < INDIFFERENT);
-    [principal, settled(square, open, surface)]
+    Ok([principal, settled(square, open, surface, cancel)?])
+}
+
+/// A part's share in the second and the fourth moments of the surface's normals.
+fn normal_moments(part: Surface) -> (Matrix3<f64>, Matrix6<f64>) {
+    let (mut second, mut fourth) = (Matrix3::zeros(), Matrix6::zeros());
+    for triangle in part.triangles() {
+        let area = triangle.normal.norm();
+        let (normal, share) = (triangle.normal / area, area / part.area);
+        second += share * normal * normal.transpose();
+        fourth += share * products(&normal, 1.0) * products(&normal, 1.0).transpose();
+    }
+    (second, fourth)
 }
 
 /// With `cross` at 1 for `n` and at 2 for `a`, the dot product of these is (n·a)².
@@ -90,46 +106,96 @@ fn squared_up(mut frame: Matrix3<f64>, facing: Facing) -> Matrix3<f64> {
 }
 
 /// Fixes the turn about each axis for which it is `open`.
-fn settled(frame: Matrix3<f64>, open: [bool; 3], surface: &Surface) -> Matrix3<f64> {
-    match open {
-        [false, false, false] => frame,
-        [true, false, false] => spun(frame, PLANES[0], surface),
-        [false, true, false] => spun(frame, PLANES[1], surface),
-        [false, false, true] => spun(frame, PLANES[2], surface),
+fn settled(
+    frame: Matrix3<f64>,
+    open: [bool; 3],
+    surface: &Surface,
+    cancel: &Cancel,
+) -> Result<Matrix3<f64>> {
+    let (frame, plane) = match open {
+        [false, false, false] => return Ok(frame),
+        [true, false, false] => (frame, PLANES[0]),
+        [false, true, false] => (frame, PLANES[1]),
+        [false, false, true] => (frame, PLANES[2]),
         _ => {
             // No axis stands out, so take the farthest corner: any of a symmetric set will do.
-            let corners = surface.triangles().flat_map(|triangle| triangle.corners);
-            let farthest = corners.max_by(|a, b| a.norm_squared().total_cmp(&b.norm_squared()));
-            let z = farthest.unwrap_or(Vector3::z()).normalize();
+            let z = farthest_corner(surface, &Matrix3::identity(), cancel)?.normalize();
             let x = z.cross(&Vector3::ith(z.iamin(), 1.0)).normalize();
-            spun(Matrix3::from_columns(&[x, z.cross(&x), z]).transpose(), PLANES[2], surface)
+            (Matrix3::from_columns(&[x, z.cross(&x), z]).transpose(), PLANES[2])
         }
-    }
+    };
+    spun(frame, plane, surface, cancel)
+}
+
+/// The longest of the corners, once `view` has multiplied them.
+fn farthest_corner(
+    surface: &Surface,
+    view: &Matrix3<f64>,
+    cancel: &Cancel,
+) -> Result<Vector3<f64>> {
+    let longer =
+        |a: Vector3<f64>, b: Vector3<f64>| if b.norm_squared() >= a.norm_squared() { b } else { a };
+    let longest = surface.in_parts(cancel, |part| {
+        let corners = part.triangles().flat_map(|triangle| triangle.corners);
+        corners.map(|corner| view * corner).fold(Vector3::zeros(), longer)
+    })?;
+    Ok(longest.into_iter().fold(Vector3::zeros(), longer))
 }
 
 /// Turns the frame to a crest of the strongest low harmonic of the faces' planes in `plane`.
-fn spun(frame: Matrix3<f64>, plane: (usize, usize), surface: &Surface) -> Matrix3<f64> {
-    let mut waves = [Complex::new(0.0, 0.0); HARMONICS];
-    for triangle in surface.triangles() {
-        // The foot of the perpendicular from the centre is the same for all of a flat face.
-        let normal = triangle.normal;
-        let foot = frame * normal * (normal.dot(&triangle.corners[0]) / normal.norm());
-        let mut term = Complex::new(foot[plane.0], foot[plane.1]);
-        let turn = term / term.norm_sqr().sqrt().max(f64::MIN_POSITIVE);
-        for wave in &mut waves {
-            *wave += term;
-            term *= turn;
-        }
-    }
+fn spun(
+    frame: Matrix3<f64>,
+    plane: (usize, usize),
+    surface: &Surface,
+    cancel: &Cancel,
+) -> Result<Matrix3<f64>> {
+    let view = Matrix3::from_rows(&[
+        frame.row(plane.0).into(),
+        frame.row(plane.1).into(),
+        RowVector3::zeros(),
+    ]);
+    let parts = surface.in_parts(
+        cancel,
+        |part| dispatch!(crate::simd::level(), simd => harmonics(simd, part, &view)),
+    )?;
+    let mut waves: [Complex<f64>; HARMONICS] =
+        std::array::from_fn(|k| parts.iter().map(|part| part[k]).sum());
     if waves.iter().all(|wave| wave.norm_sqr().sqrt() < 1e-6 * surface.area) {
         // A sheet has no faces round its rim: turn to its farthest corner.
-        let corners = surface.triangles().flat_map(|triangle| triangle.corners).map(|c| frame * c);
-        let places = corners.map(|corner| Complex::new(corner[plane.0], corner[plane.1]));
-        waves[0] = places.max_by(|a, b| a.norm_sqr().total_cmp(&b.norm_sqr())).unwrap_or(waves[0]);
+        let corner = farthest_corner(surface, &view, cancel)?;
+        waves[0] = Complex::new(corner.x, corner.y);
     }
     // Order k leaves k crests to choose from. Those of orders 1, 2 and 4 are all tried anyway.
     let merit =
         |k: usize| waves[k - 1].norm_sqr() / if 4 % k == 0 { 1.0 } else { (k as f64).powi(6) };
     let order = (1..=HARMONICS).max_by(|&a, &b| merit(a).total_cmp(&merit(b))).unwrap_or(1);
-    turned(frame, plane, waves[order - 1].im.atan2(waves[order - 1].re) / order as f64)
+    Ok(turned(frame, plane, waves[order - 1].im.atan2(waves[order - 1].re) / order as f64))
+}
+
+/// For each order k, the sum of r·e^(ikθ) over the faces' feet, which `view` brings into a plane.
+#[simd]
+fn harmonics<S: Simd>(simd: S, part: Surface, view: &Matrix3<f64>) -> [Complex<f64>; HARMONICS] {
+    // The foot of the perpendicular from the centre is the same for all of a flat face.
+    let mut feet = part
+        .triangles()
+        .map(|Triangle { corners, normal }| {
+            view * normal * (normal.dot(&corners[0]) / normal.norm())
+        })
+        .peekable();
+    let mut waves = [[f64x8::splat(simd, 0.0); 2]; HARMONICS];
+    while feet.peek().is_some() {
+        let mut lanes = [[0.0; 8]; 2];
+        for (lane, foot) in (0..8).zip(&mut feet) {
+            [lanes[0][lane], lanes[1][lane]] = [foot.x, foot.y];
+        }
+        let (mut re, mut im) =
+            (f64x8::load_array(simd, lanes[0]), f64x8::load_array(simd, lanes[1]));
+        let length = (re * re + im * im).sqrt().max(f64::MIN_POSITIVE);
+        let (cos, sin) = (re / length, im / length);
+        for wave in &mut waves {
+            *wave = [wave[0] + re, wave[1] + im];
+            (re, im) = (re * cos - im * sin, re * sin + im * cos);
+        }
+    }
+    waves.map(|[re, im]| Complex::new(re.reduce_sum(), im.reduce_sum()))
 }

@@ -36,24 +36,24 @@ const STRETCH: f64 = 0.55;
 
 /// Describes a surface, whatever its pose, unit, tessellation and the winding of its faces.
 pub fn describe(surface: &Surface, cancel: &Cancel) -> Result<(Code, Sketch)> {
-    let (points, normals) = surface.sample(SAMPLES);
-    cancel.check()?;
-    let in_frames = || -> Result<Vec<Vec<f32>>> {
-        let (covariance, scene) = (surface.covariance(), Scene::new(surface));
-        cancel.check()?;
-        let frames = frames(surface, &covariance);
-        let in_frame = |index: usize| {
-            let stretch = stretched(&frames[index], &covariance);
-            let mut features = cues::view_gradients(&scene, &stretch, cancel)?;
-            features.extend(cues::normal_grid(&points, &normals, &stretch));
-            Ok(symmetry::fold(&features))
+    let views = || -> Result<Vec<_>> {
+        let (covariance, scene) = (surface.covariance(cancel)?, Scene::new(surface, cancel)?);
+        let in_frame = |frame| {
+            let stretch = stretched(&frame, &covariance);
+            Ok((cues::view_gradients(&scene, &stretch, cancel)?, stretch))
         };
-        parallel::map(2, in_frame).into_iter().collect()
+        parallel::map(frames(surface, &covariance, cancel)?, in_frame).into_iter().collect()
     };
-    let (folded, bends) = parallel::join(in_frames, || {
-        intrinsic::histograms(&points, &normals, surface.area, cancel)
+    let samples = || -> Result<_> {
+        let (points, normals) = surface.sample(SAMPLES, cancel)?;
+        Ok((intrinsic::histograms(&points, &normals, surface.area, cancel), points, normals))
+    };
+    let (views, samples) = parallel::join(views, samples);
+    let (bends, points, normals) = samples?;
+    let folded = parallel::map(cancel.check().and(views)?, |(mut features, stretch)| {
+        features.extend(cues::normal_grid(&points, &normals, &stretch));
+        symmetry::fold(&features)
     });
-    let folded = cancel.check().and(folded)?;
 
     let (mut code, mut sketch): (Code, Sketch) = ([0; _], [0; _]);
     code.chunks_mut(FRAME).zip(&folded).for_each(|(bytes, values)| quantise(values, bytes));

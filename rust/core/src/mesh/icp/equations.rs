@@ -46,9 +46,8 @@ impl Equations {
         width: f64,
         radius: f64,
     ) -> Self {
-        let parts = parallel::map(pairs.len().div_ceil(PACKETS_A_TASK), |task| {
+        let parts = parallel::map(pairs.chunks(PACKETS_A_TASK).enumerate(), |(task, pairs)| {
             let first = task * PACKETS_A_TASK;
-            let pairs = &pairs[first..pairs.len().min(first + PACKETS_A_TASK)];
             let part = (&source.cloud.packets[first..], source.cloud.order.len() - first * LANES);
             dispatch!(crate::simd::level(), s => sum(s, part, target, pose, pairs, width, radius))
         });

@@ -20,14 +20,13 @@ const MOST_STEPS: usize = 60;
 
 /// The `wanted` least eigenvectors after the constant one, and the sum of their eigenvalues.
 pub fn least_vectors(
-    lower: &SparseColMat<u32, f64>,
+    mut lower: SparseColMat<u32, f64>,
     wanted: usize,
     cancel: &Cancel,
 ) -> Result<(Mat<f64>, f64)> {
     let count = lower.nrows();
-    let (mut shifted, mut largest) = (lower.clone(), 1.0f64);
-    (0..count).for_each(|i| largest = largest.max(lower[(i, i)]));
-    (0..count).for_each(|i| shifted[(i, i)] += SHIFT * largest);
+    let largest = (0..count).map(|i| lower[(i, i)]).fold(1.0, f64::max);
+    (0..count).for_each(|i| lower[(i, i)] += SHIFT * largest);
 
     let defaults = Default::default();
     let plan =
@@ -41,7 +40,7 @@ pub fn least_vectors(
     let room = room.or(plan.solve_in_place_scratch::<f64>(wanted, Par::Seq));
     let mut room = MemBuffer::try_new(room).map_err(too_large)?;
     let stack = MemStack::new(&mut room);
-    let (matrix, plain) = (shifted.as_ref(), Default::default());
+    let (matrix, plain) = (lower.as_ref(), Default::default());
     let factor = plan
         .factorize_numeric_llt(
             &mut values,

@@ -8,16 +8,18 @@ mod neighbours;
 
 use std::cmp::Ordering;
 
-use faer::sparse::{SparseColMat, Triplet};
+use faer::sparse::{SparseColMat, SymbolicSparseColMat};
 use nalgebra::{DMatrix, DVector};
 
-use crate::{Cancel, Error, Result, ensure};
+use crate::{Cancel, Error, Result, ensure, parallel};
 use neighbours::{Search, Table, varying_columns};
 
 /// The most neighbours that a point may have.
 pub const MOST_NEIGHBOURS: usize = 1024;
 /// This share of a local Gram matrix's trace is added to its diagonal.
 const REGULARISATION: f64 = 1e-3;
+/// From this many points on, the factorisation can take a tenth of a second.
+const MANY_POINTS: usize = 1500;
 
 /// What to embed into, and from how many neighbours.
 #[derive(Debug, Clone, Copy)]
@@ -80,7 +82,9 @@ pub fn lle(
         neighbours *= 2;
     };
     // (4): the points that the same weights rebuild best are M's least eigenvectors but one.
-    let (vectors, error) = eigen::least_vectors(&cost_matrix(&weights)?, components, cancel)?;
+    let cost = cost_matrix(&weights, cancel)?;
+    let least = move |cancel: &Cancel| eigen::least_vectors(cost, components, cancel);
+    let (vectors, error) = cancel.oversee(count >= MANY_POINTS, least)?;
     let row = |&place: &usize| vectors.row(place).iter().copied();
     Ok(Embedding { points: places.iter().flat_map(row).collect(), distinct, neighbours, error })
 }
@@ -125,29 +129,47 @@ fn solve_weights(neighbours: &[usize], mut gram: DMatrix<f64>) -> Weights {
 }
 
 /// The lower triangle of M = (I - W)ᵀ(I - W).
-fn cost_matrix(weights: &[Weights]) -> Result<SparseColMat<u32, f64>> {
+fn cost_matrix(weights: &[Weights], cancel: &Cancel) -> Result<SparseColMat<u32, f64>> {
     let count = weights.len();
-    let mut users: Vec<Weights> = (0..count).map(|point| vec![(point, -1.0)]).collect();
+    let mut users = vec![Weights::new(); count];
     for (point, row) in weights.iter().enumerate() {
+        users[point].reserve(row.len());
         row.iter().for_each(|&(other, weight)| users[other].push((point, weight)));
     }
-    let mut entries = Vec::<Triplet<u32, u32, f64>>::new();
-    let mut places = vec![usize::MAX; count];
-    for (column, users) in users.iter().enumerate() {
-        let first = entries.len();
-        for &(point, factor) in users {
+    // `sums` is NaN in the rows that the column has not reached.
+    let column = |sums: &mut Vec<f64>, column: usize| {
+        let mut rows = Vec::new();
+        for &(point, factor) in [(column, -1.0)].iter().chain(&users[column]) {
             let terms = weights[point].iter().copied().chain([(point, -1.0)]);
             for (row, weight) in terms.filter(|&(row, _)| row >= column) {
-                if !(first..entries.len()).contains(&places[row]) {
-                    places[row] = entries.len();
-                    entries.push(Triplet::new(row as u32, column as u32, 0.0));
+                if sums[row].is_nan() {
+                    sums[row] = 0.0;
+                    rows.push(row as u32);
                 }
-                entries[places[row]].val += factor * weight;
+                sums[row] += factor * weight;
             }
         }
-        entries[first..].sort_unstable_by_key(|entry| entry.row);
+        rows.sort_unstable();
+        let values: Vec<f64> =
+            rows.iter().map(|&row| std::mem::replace(&mut sums[row as usize], f64::NAN)).collect();
+        (rows, values)
+    };
+    let columns = parallel::map_with(
+        0..count,
+        || vec![f64::NAN; count],
+        |sums, index| cancel.check().map(|()| column(sums, index)),
+    );
+    let (mut starts, mut rows, mut values) = (vec![0], Vec::new(), Vec::new());
+    for column in columns {
+        let (own_rows, own_values) = column?;
+        rows.extend(own_rows);
+        values.extend(own_values);
+        starts.push(u32::try_from(rows.len()).map_err(too_large)?);
     }
-    SparseColMat::try_new_from_triplets(count, count, &entries).map_err(too_large)
+    Ok(SparseColMat::new(
+        SymbolicSparseColMat::new_checked(count, count, starts, None, rows),
+        values,
+    ))
 }
 
 fn too_large(_: impl Sized) -> Error {

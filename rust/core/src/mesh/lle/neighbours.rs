@@ -32,10 +32,15 @@ impl Table {
             |column| sample.clone().map(|row| row[column]).sum::<f64>() / sample.len() as f64;
         let origin: Vec<f64> = (0..reference[0].len()).map(mean_of).collect();
         let width = columns.iter().map(Range::len).sum();
-        let mut values = Vec::with_capacity(rows.len() * width);
-        for (row, run) in rows.iter().flat_map(|row| columns.iter().map(move |run| (row, run))) {
-            values.extend(row[run.clone()].iter().zip(&origin[run.clone()]).map(|(x, o)| x - o));
-        }
+        let mut values = vec![0.0; rows.len() * width];
+        parallel::for_chunks(&mut values, width, |index, mut out| {
+            for run in columns {
+                let offsets =
+                    rows[index][run.clone()].iter().zip(&origin[run.clone()]).map(|(x, o)| x - o);
+                let own = out.split_off_mut(..run.len()).expect("the runs add up to the width");
+                own.iter_mut().zip(offsets).for_each(|(value, offset)| *value = offset);
+            }
+        });
         Self { values, width }
     }
 
@@ -56,9 +61,16 @@ impl Table {
 /// nothing to any distance between them.
 pub fn varying_columns(rows: &[&[f64]]) -> Vec<Range<usize>> {
     let mut spread = vec![0.0; rows[0].len()];
-    for row in rows {
-        spread.iter_mut().zip(*row).zip(rows[0]).for_each(|((sum, x), y)| *sum += (x - y).abs());
-    }
+    parallel::for_chunks(&mut spread, 256, |task, spread| {
+        for row in rows {
+            // Most columns differ within the first few rows.
+            if !spread.contains(&0.0) {
+                break;
+            }
+            let pairs = row[task * 256..].iter().zip(&rows[0][task * 256..]);
+            spread.iter_mut().zip(pairs).for_each(|(sum, (x, y))| *sum += (x - y).abs());
+        }
+    });
     let mut runs: Vec<Range<usize>> = Vec::new();
     for column in (0..spread.len()).filter(|&column| spread[column] != 0.0) {
         match runs.last_mut() {
@@ -190,7 +202,7 @@ fn all_products(table: MatRef<f64>, cancel: &Cancel) -> Mat<f64> {
     use BlockStructure::{Rectangular, TriangularLower};
     let (count, width) = table.shape();
     let tasks = width.div_ceil(COLUMNS_A_TASK).min(8);
-    let mut parts = parallel::map(tasks, |task| {
+    let mut parts = parallel::map(0..tasks, |task| {
         let (mut lower, end) = (Mat::zeros(count, count), width * (task + 1) / tasks);
         for first in (width * task / tasks..end).step_by(COLUMNS_A_TASK) {
             let a = table.subcols(first, COLUMNS_A_TASK.min(end - first));

@@ -70,6 +70,7 @@ pub fn read(bytes: &[u8], cancel: &Cancel) -> Parsed {
     Ok((vertices, polygons))
 }
 
+#[inline(always)]
 fn read_face(list: impl Iterator<Item = Result<f64>>, polygons: &mut Polygons) -> Result<()> {
     for corner in list {
         let corner = corner?;

@@ -40,7 +40,7 @@ impl Polygons {
         let fits = self.corners.iter().max().is_none_or(|&last| (last as usize) < count);
         ensure!(fits, "a face uses a vertex that is not among its {count}");
         if self.sizes.iter().all(|&size| size == 3) {
-            return Ok(bytemuck::cast_slice(&self.corners).to_vec());
+            return Ok(self.corners.as_chunks().0.to_vec());
         }
         let mut faces = Vec::with_capacity(self.sizes.len());
         let (mut cutter, mut outline, mut cut) = (Earcut::new(), Vec::new(), Vec::<u32>::new());

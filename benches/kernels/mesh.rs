@@ -33,7 +33,7 @@ pub fn bench(criterion: &mut Criterion) {
     let cameras = cameras(321);
     for side in [50, 224] {
         let (vertices, faces) = ring(side);
-        let (surface, count) = (Surface::new(&vertices, &faces).unwrap(), faces.len());
+        let (surface, count) = (Surface::new(&vertices, &faces, go).unwrap(), faces.len());
         criterion.bench_function(&format!("mesh/642 views of {count} faces"), |b| {
             b.iter(|| render_views(&surface, &cameras, 64, go))
         });
@@ -42,7 +42,7 @@ pub fn bench(criterion: &mut Criterion) {
         });
     }
     let (vertices, faces) = ring(50);
-    let surface = Surface::new(&vertices, &faces).unwrap();
+    let surface = Surface::new(&vertices, &faces, go).unwrap();
     let mut off = format!("OFF\n{} {} 0\n", vertices.len(), faces.len());
     vertices.iter().for_each(|[x, y, z]| writeln!(off, "{x:.6} {y:.6} {z:.6}").unwrap());
     faces.iter().for_each(|[a, b, c]| writeln!(off, "3 {a} {b} {c}").unwrap());
@@ -65,7 +65,7 @@ pub fn bench(criterion: &mut Criterion) {
     let settings = lle::Settings { neighbours: 12, widen: true, components: 3 };
     criterion
         .bench_function("mesh/LLE 642×4096", |b| b.iter(|| lle::lle(&views, 4096, &settings, go)));
-    let points = surface.sample(642).0;
+    let points = surface.sample(642, go).unwrap().0;
     criterion.bench_function("mesh/signature of 642 points", |b| {
         b.iter(|| spectrum::fft_signature(&points))
     });
@@ -76,7 +76,7 @@ pub fn bench(criterion: &mut Criterion) {
 
 fn point_sets(criterion: &mut Criterion, surface: &Surface, count: usize) {
     let go = &Cancel::default();
-    let (a, b) = (surface.sample(count).0, surface.sample(count + 7).0);
+    let [a, b] = [count, count + 7].map(|count| surface.sample(count, go).unwrap().0);
     criterion.bench_function(&format!("mesh/Hausdorff {count} points"), |bencher| {
         bencher.iter(|| modified_hausdorff(a.as_flattened(), b.as_flattened(), 3, go))
     });

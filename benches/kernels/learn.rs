@@ -30,10 +30,11 @@ pub fn bench(criterion: &mut Criterion) {
     criterion.bench_function("learn/gram 16500x510", |b| b.iter(gram));
 
     let gram = gram();
-    let factor = learn::cholesky(&gram, &[0.0; COLUMNS]).expect("random columns are independent");
+    let factor =
+        learn::cholesky(&gram, &[0.0; COLUMNS], &cancel).expect("random columns are independent");
     criterion.bench_function("learn/cholesky 510", |b| {
-        b.iter(|| learn::cholesky(&gram, &[0.0; COLUMNS]))
+        b.iter(|| learn::cholesky(&gram, &[0.0; COLUMNS], &cancel))
     });
     criterion.bench_function("learn/solve 510", |b| b.iter(|| learn::solve(&factor, &gram[..510])));
-    criterion.bench_function("learn/eigen 510", |b| b.iter(|| learn::eigen(&gram)));
+    criterion.bench_function("learn/eigen 510", |b| b.iter(|| learn::eigen(&gram, &cancel)));
 }

@@ -2,7 +2,7 @@ use std::f64::consts::{PI, TAU};
 
 use criterion::Criterion;
 use lineament::Cancel;
-use lineament::image::{Image, resize_region};
+use lineament::image::{Image, ImageView};
 use lineament::matching::{
     Method, Model, PoseRange, Search, find_in_image, find_in_segments, graph, line_segments,
 };
@@ -45,10 +45,13 @@ pub fn bench(criterion: &mut Criterion) {
         b.iter(|| line_segments(large.view(), None, 8.0, cancel))
     });
 
-    let template = resize_region(image.view(), [200.0, 150.0, 380.0, 310.0], 180, 160).unwrap();
+    let channels = image.view().channels();
+    let rows = (150..310).flat_map(|y| &image.view().row(y)[200 * channels..380 * channels]);
+    let patch: Vec<u8> = rows.copied().collect();
+    let template = ImageView::new(&patch, 180, 160, channels).unwrap();
     let mut mask = Image::zeros(180, 160, 1);
     mask.data_mut().fill(1);
-    let build = || Model::from_image(template.view(), mask.view(), cancel).unwrap();
+    let build = || Model::from_image(template, mask.view(), cancel).unwrap();
     criterion.bench_function("matching/model 180×160", |b| b.iter(build));
     let model = build();
     criterion.bench_function("matching/find 640×480", |b| {
