@@ -42,6 +42,11 @@ def map_here(
     return track(answers, description, total)
 
 
+def map_ahead(work: Callable[[Item], Answer], items: Iterable[Item]) -> Iterator[Answer]:
+    """`work(item)` for one item after another, on a thread that keeps ahead of the caller."""
+    return map(work, items) if get_num_threads() == 1 else _on_threads(work, items, 1)
+
+
 def _count(items: Iterable[Item]) -> int | None:
     return len(items) if isinstance(items, Sized) else None
 

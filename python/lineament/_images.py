@@ -39,11 +39,6 @@ _TURNS = {
 }
 _PIXELS_A_STRIP = 500_000
 
-# Until it has freed one large block, glibc hands an image kernel's few megabytes back to the system
-# after each call, and faulting them in again takes up to a third of the time. No page of this
-# one is touched.
-np.empty(2**24, np.uint8)
-
 
 def as_pixels(image: ImageLike, name: str = "image") -> NDArray[np.uint8] | NDArray[np.float32]:
     """The image at its full precision: uint8 as it is, anything else as float32 from 0 to 255."""

@@ -1,11 +1,14 @@
 """Training the network on the first stage's own candidates, resampled afresh at every step."""
 
 import math
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lineament import _core
+from lineament._batch import map_ahead
 from lineament._progress import track
 from lineament.detect.album import Album
 from lineament.detect.cells import CHANNELS, COLOUR, Grid, Octaves
@@ -135,24 +138,33 @@ class NetworkTrainer:
             count = min(_STEPS_A_DRAW, steps - done)
             hard = self._draw(self._candidates["weight"][pool], (count, BATCH - OBJECTS_A_BATCH))
             easy = self._draw(objects["weight"], (count, OBJECTS_A_BATCH))
-            for chosen, own in zip(pool[hard], objects[easy], strict=True):
-                errors = self._learn(
-                    images, np.concatenate([own, self._candidates[chosen]]), len(own)
-                )
+            rows = np.concatenate([objects[easy], self._candidates[pool[hard]]], axis=1)
+            if not rows.size:
+                continue
+            # A batch does not depend on the weights, so the next is made while this one is learned.
+            batches = map_ahead(partial(self._batch, images, objects=easy.shape[1]), rows)
+            for chosen, batch in zip(pool[hard], batches, strict=True):
+                errors = self._learn(batch)[easy.shape[1] :]
                 # Candidates that it gets wrong come back more often.
                 weights = self._candidates["weight"]
-                weights[chosen] = (weights[chosen] + 0.02 + errors[len(own) :].clip(0, 0.5)) / 2
+                weights[chosen] = (weights[chosen] + 0.02 + errors.clip(0, 0.5)) / 2
 
     def _draw(self, weights: Floats, shape: tuple[int, int]) -> Integers:
         if not len(weights):
             return np.zeros((shape[0], 0), np.intp)
         return self._random.choice(len(weights), shape, p=weights / weights.sum())
 
-    def _learn(self, images: dict[int, Octaves], rows: NDArray[np.void], objects: int) -> Floats:
-        """One step on disturbed views of `rows`, the first being objects. Gives the errors."""
+    def _learn(self, batch: "_Batch") -> Floats:
+        """One step of descent. Gives each window's error."""
+        gradient, outputs = _core.detect.gradient(
+            batch.windows, self._layers, self._descent.weights, batch.targets, batch.box_weights
+        )
+        self._descent.advance(gradient)
+        return np.abs(softmax(outputs[:, :-4]) - batch.targets[:, :-4]).sum(1) / 2
+
+    def _batch(self, images: dict[int, Octaves], rows: NDArray[np.void], objects: int) -> "_Batch":
+        """Disturbed views of `rows`, the first being objects."""
         random, count = self._random, len(rows)
-        if not count:
-            return np.zeros(0)
         spread = np.where(np.arange(count) < objects, random.uniform(0.03, 0.16, count), 0.04)
         changes = random.normal(0, spread[:, None], (count, 4))
         changes[:, 2:] = 0.7 * changes[:, 2:] + random.normal(0, spread)[:, None]
@@ -173,12 +185,13 @@ class NetworkTrainer:
         chances += SMOOTHING * presence[:, None] * (1 / chances.shape[1] - chances)
         targets[:, -4:] = corrections(boxes, rows["object"]) / BOX_UNIT
         targets[:, -4:-2] *= signs
-        box_weights = (0.5 * (overlap > 0.35)).astype(np.float32)
-        gradient, outputs = _core.detect.gradient(
-            windows, self._layers, self._descent.weights, targets, box_weights
-        )
-        self._descent.advance(gradient)
-        return np.abs(softmax(outputs[:, :-4]) - targets[:, :-4]).sum(1) / 2
+        return _Batch(windows, targets, (0.5 * (overlap > 0.35)).astype(np.float32))
+
+
+class _Batch(NamedTuple):
+    windows: NDArray[np.float32]
+    targets: NDArray[np.float32]
+    box_weights: NDArray[np.float32]
 
 
 def _disturb(windows: NDArray[np.float32], random: np.random.Generator) -> None:

@@ -1,6 +1,7 @@
 """Laying one mesh on another from any starting pose."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from functools import cache
 from itertools import permutations, product
 
@@ -83,11 +84,15 @@ class Shape:
         """Enough of the vertices to tell a copy by."""
         return self.vertices[:: 1 + len(self.vertices) // _PROBES].copy()
 
+    @cached_property
+    def _samples(self) -> _core.mesh.Samples:
+        return _core.mesh.Samples(self.points, self.normals)
+
     def distances(self, points: Reals, poses: Reals) -> Reals:
         """(poses, points): how far each of `points` is from this shape after each pose."""
         moved = points @ poses[:, :3, :3].transpose(0, 2, 1) + poses[:, None, :3, 3]
         flat = np.ascontiguousarray(moved.reshape(-1, 3))
-        found = _core.mesh.surface_distances(flat, self.points, self.normals, self.reach)
+        found = self._samples.distances(flat, self.reach)
         return found.reshape(len(poses), -1)
 
 
@@ -184,7 +189,7 @@ def _on_same_vertices(
     misfit, judged = _judge(source, target, exact)
     # The target may have more vertices, and the same vertices may carry other faces.
     back = Motion(np.linalg.inv(exact).astype(np.float64)).apply(target.some_vertices())
-    missing = _core.mesh.surface_distances(back, source.vertices, None, 0).max()
+    missing = _core.mesh.Samples(source.vertices, None).distances(back, 0).max()
     area = source.area * Motion(exact).scale ** 2
     if missing > 10 * _SAME or abs(area - target.area) > _SAME * target.area:
         return misfit, judged

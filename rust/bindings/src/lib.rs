@@ -5,11 +5,12 @@ mod arrays;
 mod depth;
 mod detect;
 mod hog;
-#[cfg(target_os = "linux")]
-mod huge_pages;
+
 mod image;
 mod learn;
 mod matching;
+#[cfg(target_os = "linux")]
+mod memory;
 mod mesh;
 mod nms;
 mod runtime;
@@ -34,4 +35,11 @@ mod _core {
     #[pymodule_export]
     #[allow(non_upper_case_globals)]
     const __version__: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_init]
+    fn start(_module: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+        #[cfg(target_os = "linux")]
+        crate::memory::keep_freed_blocks();
+        Ok(())
+    }
 }

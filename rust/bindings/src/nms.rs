@@ -20,7 +20,8 @@ pub mod module {
     }
 
     fn indices(py: Python<'_>, kept: Vec<usize>) -> Indices<'_> {
-        kept.into_iter().map(usize::cast_signed).collect::<Vec<_>>().into_pyarray(py)
+        // A copy is one Python object, where handing the vector over would be two.
+        PyArray1::from_slice(py, &kept.into_iter().map(usize::cast_signed).collect::<Vec<_>>())
     }
 
     #[pyfunction]

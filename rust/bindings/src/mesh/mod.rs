@@ -8,7 +8,7 @@ mod surfaces;
 pub mod module {
     #[pymodule_export]
     use super::{
-        points::{fft_signature, icp, lle, lle_transform, modified_hausdorff, surface_distances},
+        points::{Samples, fft_signature, icp, lle, lle_transform, modified_hausdorff},
         search::{describe_mesh, distance_table, distances, frames, shortlist},
         surfaces::{measure, read, render, sample},
     };

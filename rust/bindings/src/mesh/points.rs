@@ -73,23 +73,35 @@ pub fn icp(
     })
 }
 
-#[pyfunction]
-pub fn surface_distances<'py>(
-    py: Python<'py>,
-    points: PyReadonlyArray2<f64>,
-    samples: PyReadonlyArray2<f64>,
-    normals: Option<PyReadonlyArray2<f64>>,
-    reach: f64,
-) -> PyResult<Bound<'py, PyArray1<f64>>> {
-    let (points, samples) = (rows(&points)?, rows(&samples)?);
-    let normals = normals.as_ref().map(rows).transpose()?;
-    let distances = run(py, (points.len() + samples.len()) as f64 * 0.2, |cancel| {
-        let target = Target::new(samples, cancel)?;
-        let target =
-            if let Some(normals) = normals { target.with_normals(normals)? } else { target };
-        target.distances(points, reach, cancel)
-    })?;
-    Ok(distances.into_pyarray(py))
+/// Points on a surface, indexed once for many questions.
+#[pyclass(frozen)]
+pub struct Samples(Target);
+
+#[pymethods]
+impl Samples {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        points: PyReadonlyArray2<f64>,
+        normals: Option<PyReadonlyArray2<f64>>,
+    ) -> PyResult<Self> {
+        let (points, normals) = (rows(&points)?, normals.as_ref().map(rows).transpose()?);
+        let target = run(py, points.len() as f64 * 0.2, |cancel| {
+            let target = Target::new(points, cancel)?;
+            if let Some(normals) = normals { target.with_normals(normals) } else { Ok(target) }
+        });
+        target.map(Self)
+    }
+
+    fn distances<'py>(
+        &self,
+        points: PyReadonlyArray2<'py, f64>,
+        reach: f64,
+    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        let (py, points) = (points.py(), rows(&points)?);
+        let time = points.len() as f64 * 0.5;
+        Ok(run(py, time, |cancel| self.0.distances(points, reach, cancel))?.into_pyarray(py))
+    }
 }
 
 /// The embedding, the distinct rows, the number of neighbours used and the cost left.

@@ -8,22 +8,23 @@ use fearless_simd::{dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::overlap::area;
-use super::{Grid, best_first, rotated_iou};
+use super::{Grid, best_first, falling, rotated_iou};
 use crate::{Cancel, parallel};
 
 /// Stripes have at least this many boxes, and at most this many if the boxes are small enough.
-const STRIPE_BOXES: [usize; 2] = [4096, 32_768];
+const STRIPE_BOXES: [usize; 2] = [4096, 131_072];
 /// Room past the last box for the widest vector.
 const SLACK: usize = 8;
 /// Stands for the area of a box that is out of the running.
 const GONE: f64 = f64::INFINITY;
 
-/// Where two stripes disagree on a box, the later of these holds.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Fate {
-    Kept,
-    Open,
-    Beaten,
+/// What a round leaves: lists of indices, best first. Other boxes were simply beaten.
+#[derive(Default)]
+struct Outcome {
+    kept: Vec<usize>,
+    open: Vec<usize>,
+    /// Open until a kept box beat them, which another stripe may not know.
+    closed: Vec<usize>,
 }
 
 /// Boxes that compete.
@@ -39,34 +40,26 @@ pub(super) struct Contest<'a> {
 impl Contest<'_> {
     /// Those of the `members`, which rise, that no better kept one overlaps: best first.
     pub fn winners(&self, members: &[usize]) -> Vec<usize> {
-        let mut fates = vec![Fate::Kept; self.bounds.len()];
-        let mut open = members.to_vec();
-        for axis in [0, 1] {
-            let Some(cuts) = self.cuts(&open, axis) else { continue };
-            let stripes = parallel::map(cuts.windows(2), |stripe| {
-                let [start, end] = [stripe[0], stripe[1]];
-                let touches = |b: &[f64; 4]| (b[axis + 2] >= start) & (b[axis] < end);
-                let crosses = |b: &[f64; 4]| (b[axis] < start) | (b[axis + 2] >= end);
-                self.round(&chosen(&open, |index| touches(&self.bounds[index])), &crosses)
-            });
-            open.iter().for_each(|&index| fates[index] = Fate::Kept);
-            for &(index, fate) in stripes.iter().flatten() {
-                fates[index] = fates[index].max(fate);
-            }
-            open = chosen(&open, |index| fates[index] == Fate::Open);
-        }
-        let last = self.round(&open, &|_| false);
-        if open.len() == members.len() {
-            return last
-                .iter()
-                .filter(|(_, fate)| *fate == Fate::Kept)
-                .map(|kept| kept.0)
-                .collect();
-        }
-        last.into_iter().for_each(|(index, fate)| fates[index] = fate);
-        let kept = chosen(members, |index| fates[index] == Fate::Kept);
-        let scores: Vec<f64> = kept.iter().map(|&index| self.scores[index]).collect();
-        best_first(&scores).into_iter().map(|place| kept[place]).collect()
+        let Some((axis, cuts)) = (0..2).find_map(|axis| Some((axis, self.cuts(members, axis)?)))
+        else {
+            return self.round(members, &|_| false).kept;
+        };
+        let outcomes = parallel::map(cuts.windows(2), |stripe| {
+            let [start, end] = [stripe[0], stripe[1]];
+            let touches = |b: &[f64; 4]| (b[axis + 2] >= start) & (b[axis] < end);
+            let crosses = |b: &[f64; 4]| (b[axis] < start) | (b[axis + 2] >= end);
+            self.round(&chosen(members, |index| touches(&self.bounds[index])), &crosses)
+        });
+        let mut is_open = vec![false; self.bounds.len()];
+        outcomes.iter().flat_map(|stripe| &stripe.open).for_each(|&index| is_open[index] = true);
+        outcomes.iter().flat_map(|stripe| &stripe.closed).for_each(|&index| is_open[index] = false);
+        let last = self.round(&chosen(members, |index| is_open[index]), &|_| false);
+
+        // Each list is in order already, and a stable sort merges such runs.
+        let kept = outcomes.iter().chain([&last]).flat_map(|round| &round.kept);
+        let mut ranked: Vec<_> = kept.map(|&index| (falling(self.scores[index]), index)).collect();
+        ranked.sort();
+        ranked.into_iter().map(|(_, index)| index).collect()
     }
 
     /// The edges of stripes that hold like numbers of boxes, unless stripes would not pay.
@@ -92,18 +85,14 @@ impl Contest<'_> {
         None
     }
 
-    /// The fate of each of the `members`, best first, when those that `is_open` picks start open.
-    fn round(&self, members: &[usize], is_open: &dyn Fn(&[f64; 4]) -> bool) -> Vec<(usize, Fate)> {
+    /// One pass over the `members`, of which those that `is_open` picks start open.
+    fn round(&self, members: &[usize], is_open: &dyn Fn(&[f64; 4]) -> bool) -> Outcome {
         let (bounds, scores): (Vec<_>, Vec<_>) =
             members.iter().map(|&index| (self.bounds[index], self.scores[index])).unzip();
         // The bounds of rotated boxes may overlap less than the boxes do.
         let least_overlap = if self.rotated.is_some() { 0.0 } else { self.threshold };
         let grid = Grid::new(&bounds, &best_first(&scores), least_overlap);
-        let start = |corners| if is_open(corners) { Fate::Open } else { Fate::Kept };
-        let slot = |&place: &u32| (members[place as usize], start(&bounds[place as usize]));
-        let mut slots: Vec<_> = grid.members().iter().map(slot).collect();
-        dispatch!(crate::simd::level(), simd => suppress(simd, self, &bounds, &grid, &mut slots));
-        (0..slots.len()).map(|rank| slots[grid.slot_of_rank(rank)]).collect()
+        dispatch!(crate::simd::level(), simd => suppress(simd, self, members, &bounds, &grid, is_open))
     }
 }
 
@@ -118,33 +107,39 @@ fn chosen(members: &[usize], is_wanted: impl Fn(usize) -> bool) -> Vec<usize> {
     wanted
 }
 
-/// Settles the fate of the box in each of the grid's `slots`.
+/// Goes through the `members`, whose `bounds` are in the `grid`, from the best down.
 #[simd]
 fn suppress<S: Simd>(
     simd: S,
     contest: &Contest,
+    members: &[usize],
     bounds: &[[f64; 4]],
     grid: &Grid,
-    slots: &mut [(usize, Fate)],
-) {
+    starts_open: &dyn Fn(&[f64; 4]) -> bool,
+) -> Outcome {
     let Contest { rotated, threshold, cancel, .. } = *contest;
-    let (lanes, length) = (S::f64s::LEN, slots.len() + SLACK);
+    let index_in = |slot: usize| members[grid.members()[slot] as usize];
+    let (lanes, length) = (S::f64s::LEN, members.len() + SLACK);
     let mut columns = vec![0.0; 5 * length];
     let mut split = columns.chunks_exact_mut(length);
     let [x1, y1, x2, y2, areas] = std::array::from_fn(|_| split.next().expect("five columns"));
-    for (slot, (&place, &(index, _))) in grid.members().iter().zip(&*slots).enumerate() {
+    let mut is_open = vec![false; members.len()];
+    for (slot, &place) in grid.members().iter().enumerate() {
         let member = &bounds[place as usize];
         [x1[slot], y1[slot], x2[slot], y2[slot]] = *member;
-        areas[slot] = rotated.map_or(area(member), |boxes| boxes[index][2] * boxes[index][3]);
+        areas[slot] =
+            rotated.map_or(area(member), |all| all[index_in(slot)][2] * all[index_in(slot)][3]);
+        is_open[slot] = starts_open(member);
     }
-    for rank in 0..slots.len() {
+    let mut outcome = Outcome::default();
+    for rank in (0..members.len()).take_while(|_| !cancel.is_raised()) {
         let slot = grid.slot_of_rank(rank);
-        let (best_area, (best_index, fate)) = (areas[slot], slots[slot]);
-        if best_area == GONE || cancel.is_raised() {
-            slots[slot].1 = Fate::Beaten;
+        let (best_area, open) = (areas[slot], is_open[slot]);
+        if best_area == GONE {
+            outcome.closed.extend(open.then(|| index_in(slot)));
             continue;
         }
-        areas[slot] = GONE;
+        if open { &mut outcome.open } else { &mut outcome.kept }.push(index_in(slot));
         let best = [x1[slot], y1[slot], x2[slot], y2[slot]];
         for run in grid.rivals(&best, rank) {
             // Lanes past the run hold other boxes, and testing those too does no harm.
@@ -160,7 +155,7 @@ fn suppress<S: Simd>(
                 // For rotated boxes this is only the most that they can share.
                 let shared = (width.max(0.0) * height.max(0.0)).min(area.min(best_area));
                 let overlaps = (shared / (area + best_area - shared)).simd_gt(threshold);
-                if rotated.is_none() && fate == Fate::Kept {
+                if rotated.is_none() && !open {
                     overlaps.select(S::f64s::splat(simd, GONE), area).store_slice(areas);
                     continue;
                 }
@@ -168,17 +163,17 @@ fn suppress<S: Simd>(
                 while rivals != 0 {
                     let lane = rivals.trailing_zeros() as usize;
                     rivals &= rivals - 1;
-                    let (index, rival_fate) = &mut slots[start + step * lanes + lane];
-                    if rotated
-                        .is_none_or(|all| rotated_iou(&all[best_index], &all[*index]) > threshold)
-                    {
-                        match fate {
-                            Fate::Kept => areas[lane] = GONE,
-                            _ => *rival_fate = Fate::Open,
-                        }
+                    let rival = start + step * lanes + lane;
+                    let truly = |all: &[[f64; 5]]| {
+                        rotated_iou(&all[index_in(slot)], &all[index_in(rival)]) > threshold
+                    };
+                    if rival != slot && rotated.is_none_or(truly) {
+                        if open { is_open[rival] = true } else { areas[lane] = GONE }
                     }
                 }
             }
         }
+        areas[slot] = GONE;
     }
+    outcome
 }

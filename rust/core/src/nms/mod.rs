@@ -89,10 +89,6 @@ fn best_first(scores: &[f64]) -> Vec<usize> {
     // Integers sort several times faster than pairs, so the index takes the place of the score's
     // last bits, and the rare scores that differ only there are put right afterwards.
     let index_mask = (scores.len() as u64).next_power_of_two() - 1;
-    let falling = |score: f64| {
-        let bits = (score + 0.0).to_bits();
-        if bits >> 63 == 0 { !bits ^ 1 << 63 } else { bits }
-    };
     let key = |(&score, index): (&f64, u64)| falling(score) & !index_mask | index;
     let mut keys: Vec<u64> = scores.iter().zip(0..).map(key).collect();
     keys.sort_unstable();
@@ -100,4 +96,10 @@ fn best_first(scores: &[f64]) -> Vec<usize> {
         close.sort_by_key(|key| falling(scores[(key & index_mask) as usize]));
     }
     keys.into_iter().map(|key| (key & index_mask) as usize).collect()
+}
+
+/// A number that rises as the score falls.
+fn falling(score: f64) -> u64 {
+    let bits = (score + 0.0).to_bits();
+    if bits >> 63 == 0 { !bits ^ 1 << 63 } else { bits }
 }

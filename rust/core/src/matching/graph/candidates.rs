@@ -60,22 +60,13 @@ pub(super) fn extract(
 ) -> Vec<Candidate> {
     let nodes: Vec<_> = scene.iter().copied().map(Node::new).collect();
     let neighbourhoods = Neighbourhoods::new(&nodes, reach);
-    let (n, others) = (graph.count, (graph.count - 1) as f32);
+    let n = graph.count;
 
     // (7, 8): the correspondence of model segment i and scene segment l, at l · n + i.
     let mut local = vec![0.0f32; n * scene.len()];
     parallel::for_chunks(&mut local, n, |l, row| {
-        if clock.is_up() {
-            return;
-        }
-        let space = neighbourhoods.space_of(l);
-        let mut members = Vec::new();
-        for (i, correspondence) in row.iter_mut().enumerate() {
-            for j in (0..n).filter(|&j| j != i) {
-                space.members(graph.expected(i, j), &mut members);
-                let sum: f32 = members.iter().map(|member| member.0).sum();
-                *correspondence += sum / members.len().max(1) as f32 / others;
-            }
+        if !clock.is_up() {
+            neighbourhoods.space_of(l).correspondences(graph, row);
         }
     });
 
@@ -83,12 +74,14 @@ pub(super) fn extract(
     let mut promising: Vec<_> = (0..local.len()).filter(|&index| local[index] > 0.0).collect();
     promising.sort_by(|&a, &b| local[b].total_cmp(&local[a]));
     promising.truncate(most.saturating_mul(4).max(4 * n));
-    let anchors = parallel::map(promising, |index| {
-        let pair = [index % n, index / n];
-        let space = (!clock.cancel.is_raised()).then(|| neighbourhoods.space_of(pair[1]))?;
-        Some(Anchor::new(graph, pair, &space, &local))
+    promising.sort_unstable();
+    let by_segment: Vec<_> = promising.chunk_by(|a, b| a / n == b / n).collect();
+    let anchors = parallel::map(by_segment, |pairs| {
+        let space = (!clock.cancel.is_raised()).then(|| neighbourhoods.space_of(pairs[0] / n))?;
+        let anchor = |index: &usize| Anchor::new(graph, [index % n, index / n], &space, &local);
+        Some(pairs.iter().map(anchor).collect::<Vec<_>>())
     });
-    let mut anchors: Vec<_> = anchors.into_iter().flatten().collect();
+    let mut anchors: Vec<_> = anchors.into_iter().flatten().flatten().collect();
     anchors.sort_by(|a, b| b.correspondence.total_cmp(&a.correspondence));
 
     // (10, 13, 14), best first. A pair that is in a set already would only grow that set again.
@@ -115,7 +108,7 @@ impl Anchor {
         let n = graph.count;
         let mut anchor = Self { pair, correspondence: 0.0, members: vec![Vec::new(); n] };
         for (j, members) in anchor.members.iter_mut().enumerate().filter(|&(j, _)| j != pair[0]) {
-            space.members(graph.expected(pair[0], j), members);
+            *members = space.members(graph.expected(pair[0], j));
             members.iter_mut().for_each(|(weight, m)| *weight *= local[*m * n + j]);
             let sum: f32 = members.iter().map(|member| member.0).sum();
             anchor.correspondence += sum / members.len().max(1) as f32 / (n - 1) as f32;

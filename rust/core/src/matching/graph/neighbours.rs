@@ -6,7 +6,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{dispatch, f32x8};
 use fearless_simd_macros::simd;
 
-use super::relations::{Expected, Node, TOLERANCE};
+use super::relations::{Expected, Graph, Node, TOLERANCE};
 use crate::matching::geometry::{Point, bounds};
 use crate::matching::grid::{Entry, Grid};
 
@@ -44,7 +44,8 @@ impl<'a> Neighbourhoods<'a> {
     }
 
     pub fn space_of(&self, index: usize) -> RelationSpace {
-        let (node, mut near) = (&self.nodes[index], Vec::new());
+        let node = &self.nodes[index];
+        let mut near = Vec::with_capacity(self.nodes.len().min(MOST_NEIGHBOURS));
         let mut radius = self.reach.min(3.5 * self.cell);
         loop {
             self.grid.near(node.segment.middle, Point::new(radius, radius), 0, |span| {
@@ -98,19 +99,42 @@ impl RelationSpace {
         Self { columns, neighbours, starts }
     }
 
-    /// Sets `out` to the members of C(i, j): each neighbour within Δ, after its compatibility.
-    pub fn members(&self, expected: &Expected, out: &mut Vec<(f32, usize)>) {
-        out.clear();
-        dispatch!(crate::simd::level(), simd => members(simd, self, expected, out));
+    /// The members of C(i, j): each neighbour within Δ, after its compatibility.
+    pub fn members(&self, expected: &Expected) -> Vec<(f32, usize)> {
+        let mut members = Vec::new();
+        dispatch!(crate::simd::level(), simd => {
+            for_each_member(simd, self, expected, |weight, member| members.push((weight, member)));
+        });
+        members
+    }
+
+    /// (7, 8): the correspondence of this segment with each of the model's.
+    pub fn correspondences(&self, graph: &Graph, out: &mut [f32]) {
+        dispatch!(crate::simd::level(), simd => correspondences(simd, self, graph, out));
     }
 }
 
 #[simd]
-fn members<S: Simd>(
+fn correspondences<S: Simd>(simd: S, space: &RelationSpace, graph: &Graph, out: &mut [f32]) {
+    for (i, correspondence) in out.iter_mut().enumerate() {
+        for j in (0..graph.count).filter(|&j| j != i) {
+            let (mut sum, mut count) = (0.0, 0);
+            for_each_member(simd, space, graph.expected(i, j), |weight, _| {
+                (sum, count) = (sum + weight, count + 1)
+            });
+            if count > 0 {
+                *correspondence += sum / count as f32 / (graph.count - 1) as f32;
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn for_each_member<S: Simd>(
     simd: S,
     space: &RelationSpace,
     expected: &Expected,
-    out: &mut Vec<(f32, usize)>,
+    mut visit: impl FnMut(f32, usize),
 ) {
     let (crossing, slack) = (acute(expected.relation[0]), TOLERANCE / expected.precision[0]);
     let span = space.starts[bucket(crossing - slack)]..space.starts[bucket(crossing + slack) + 1];
@@ -132,7 +156,7 @@ fn members<S: Simd>(
         let (mut lanes, squares) = (within.to_bitmask(), a * a + b * b + c * c + d * d);
         while lanes != 0 {
             let lane = lanes.trailing_zeros() as usize;
-            out.push(((-0.5 * squares[lane]).exp(), space.neighbours[start + lane]));
+            visit((-0.5 * squares[lane]).exp(), space.neighbours[start + lane]);
             lanes &= lanes - 1;
         }
     }

@@ -98,7 +98,8 @@ impl Expected {
             own_angle + base_angle,
             ratio,
         ];
-        let precision = variances.map(|variance| (1.0 / (noise * variance.sqrt())).max(0.0) as f32);
+        let precision = variances
+            .map(|variance| ((1.0 / (noise * variance.sqrt())).max(0.0) as f32).min(f32::MAX));
         let is_flat = relation[1] as f32 * precision[1] < TOLERANCE;
         let other_crossing = if is_flat { PI - relation[0] } else { relation[0] } as f32;
         Self { relation: relation.map(|value| value as f32), precision, other_crossing }

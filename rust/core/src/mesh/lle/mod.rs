@@ -5,6 +5,7 @@
 
 mod eigen;
 mod neighbours;
+mod table;
 
 use std::cmp::Ordering;
 
@@ -12,7 +13,8 @@ use faer::sparse::{SparseColMat, SymbolicSparseColMat};
 use nalgebra::{DMatrix, DVector};
 
 use crate::{Cancel, Error, Result, ensure, parallel};
-use neighbours::{Search, Table, varying_columns};
+use neighbours::Search;
+use table::{Table, origin_of};
 
 /// The most neighbours that a point may have.
 pub const MOST_NEIGHBOURS: usize = 1024;
@@ -63,8 +65,7 @@ pub fn lle(
         "{count} sample(s) that differ are too few for {components} components: give more points"
     );
     let rows: Vec<&[f64]> = distinct.iter().map(|&row| rows[row]).collect();
-    let table = Table::new(&rows, &rows, &varying_columns(&rows));
-    let search = Search::new(&table, true, cancel);
+    let search = Search::within(&rows, cancel);
 
     // (1) to (3): the weights that best rebuild each point from its neighbours.
     let weights = loop {
@@ -103,9 +104,9 @@ pub fn transform(
     let components = embedding.len() / count;
     let [points, queries] =
         [points, queries].map(|all| all.chunks_exact(width).collect::<Vec<_>>());
-    let [table, queries] = [&points, &queries]
-        .map(|rows| Table::new(rows, &points, std::slice::from_ref(&(0..width))));
-    let weights = Search::new(&table, false, cancel).weights(Some(&queries), neighbours, cancel)?;
+    let (origin, columns) = (origin_of(&points), Vec::from_iter(0..width));
+    let [table, queries] = [points, queries].map(|rows| Table::new(&rows, &origin, &columns));
+    let weights = Search::new(table, cancel).weights(Some(&queries), neighbours, cancel)?;
     let blend = |row: &Weights, column: usize| -> f64 {
         row.iter().map(|&(other, weight)| weight * embedding[other * components + column]).sum()
     };

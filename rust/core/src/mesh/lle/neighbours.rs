@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use faer::linalg::matmul::matmul;
 use faer::linalg::matmul::triangular::{self, BlockStructure};
-use faer::{Accum, Mat, MatRef, Par};
+use faer::{Accum, Mat, Par};
 use nalgebra::DMatrix;
 
+use super::table::{Table, origin_of, varying_columns};
 use super::{Weights, solve_weights};
 use crate::mesh::hausdorff::padded;
 use crate::mesh::tree::Tree;
@@ -16,107 +17,50 @@ use crate::{Cancel, Result, parallel};
 const FEW_ROWS: usize = 2048;
 const ROWS_A_TASK: usize = 64;
 const COLUMNS_A_TASK: usize = 2048;
+const COLUMNS_AT_ONCE: usize = 256;
 
-/// Points about their mean, so that their products do not cancel.
-pub struct Table {
-    values: Vec<f64>,
-    width: usize,
-}
-
-impl Table {
-    /// The `columns` of `rows`, about the mean of `reference`.
-    pub fn new(rows: &[&[f64]], reference: &[&[f64]], columns: &[Range<usize>]) -> Self {
-        // Any origin among the points will do, so a sample of them gives the mean.
-        let sample = reference.iter().step_by(1 + reference.len() / 64);
-        let mean_of =
-            |column| sample.clone().map(|row| row[column]).sum::<f64>() / sample.len() as f64;
-        let origin: Vec<f64> = (0..reference[0].len()).map(mean_of).collect();
-        let width = columns.iter().map(Range::len).sum();
-        let mut values = vec![0.0; rows.len() * width];
-        parallel::for_chunks(&mut values, width, |index, mut out| {
-            for run in columns {
-                let offsets =
-                    rows[index][run.clone()].iter().zip(&origin[run.clone()]).map(|(x, o)| x - o);
-                let own = out.split_off_mut(..run.len()).expect("the runs add up to the width");
-                own.iter_mut().zip(offsets).for_each(|(value, offset)| *value = offset);
-            }
-        });
-        Self { values, width }
-    }
-
-    fn rows(&self) -> std::slice::ChunksExact<'_, f64> {
-        self.values.chunks_exact(self.width)
-    }
-
-    fn row(&self, index: usize) -> &[f64] {
-        &self.values[index * self.width..][..self.width]
-    }
-
-    fn matrix(&self) -> MatRef<'_, f64> {
-        MatRef::from_row_major_slice(&self.values, self.rows().len(), self.width)
-    }
-}
-
-/// The runs of columns in which `rows` differ. The others, such as the margins of images, add
-/// nothing to any distance between them.
-pub fn varying_columns(rows: &[&[f64]]) -> Vec<Range<usize>> {
-    let mut spread = vec![0.0; rows[0].len()];
-    parallel::for_chunks(&mut spread, 256, |task, spread| {
-        for row in rows {
-            // Most columns differ within the first few rows.
-            if !spread.contains(&0.0) {
-                break;
-            }
-            let pairs = row[task * 256..].iter().zip(&rows[0][task * 256..]);
-            spread.iter_mut().zip(pairs).for_each(|(sum, (x, y))| *sum += (x - y).abs());
-        }
-    });
-    let mut runs: Vec<Range<usize>> = Vec::new();
-    for column in (0..spread.len()).filter(|&column| spread[column] != 0.0) {
-        match runs.last_mut() {
-            Some(run) if run.end == column => run.end += 1,
-            _ => runs.push(column..column + 1),
-        }
-    }
-    runs
-}
-
-pub struct Search<'a> {
-    table: &'a Table,
-    method: Method,
-}
-
-enum Method {
+/// Finds neighbours among some points, and the weights that rebuild a query from them.
+pub enum Search {
     /// For up to three dimensions.
-    Tree(Tree),
-    /// Every row's product with every other.
+    Tree(Table, Tree),
+    /// With the rows' squared lengths; their products are made a block at a time.
+    Blocks(Table, Vec<f64>),
+    /// Every row's product with every other. It serves only the points themselves as queries.
     AllProducts(Mat<f64>),
-    /// The rows' squared lengths; their products are made a block at a time.
-    Blocks(Vec<f64>),
 }
 
-impl<'a> Search<'a> {
-    /// Prepares to find neighbours in `table`, for its own rows if `within` and else for others.
-    pub fn new(table: &'a Table, within: bool, cancel: &Cancel) -> Self {
-        let method = if table.width <= 3 {
-            Method::Tree(Tree::new(table.rows().map(padded), cancel))
-        } else if within && table.rows().len() <= FEW_ROWS && table.width >= 64 {
-            Method::AllProducts(all_products(table.matrix(), cancel))
-        } else {
-            Method::Blocks(table.rows().map(|row| row.iter().map(|x| x * x).sum()).collect())
-        };
-        Self { table, method }
+impl Search {
+    /// The quickest search for the neighbours of the `rows` themselves.
+    pub fn within(rows: &[&[f64]], cancel: &Cancel) -> Self {
+        let (origin, columns) = (origin_of(rows), varying_columns(rows));
+        if rows.len() <= FEW_ROWS && columns.len() >= 64 {
+            return Self::AllProducts(all_products(rows, &origin, &columns, cancel));
+        }
+        Self::new(Table::new(rows, &origin, &columns), cancel)
     }
 
-    /// The weights of `count` neighbours for each of `queries`, or for the table's own rows.
+    pub fn new(table: Table, cancel: &Cancel) -> Self {
+        if table.matrix().ncols() <= 3 {
+            let tree = Tree::new(table.rows().map(padded), cancel);
+            return Self::Tree(table, tree);
+        }
+        let squares = table.rows().map(|row| row.iter().map(|x| x * x).sum()).collect();
+        Self::Blocks(table, squares)
+    }
+
+    /// The weights of `count` neighbours for each of `queries`, or for the points themselves.
     pub fn weights(
         &self,
         queries: Option<&Table>,
         count: usize,
         cancel: &Cancel,
     ) -> Result<Vec<Weights>> {
-        let (own, queries) = (queries.is_none(), queries.unwrap_or(self.table));
-        let mut weights = vec![Weights::new(); queries.rows().len()];
+        let own = queries.is_none();
+        let total = match self {
+            Self::Tree(table, _) | Self::Blocks(table, _) => queries.unwrap_or(table).rows().len(),
+            Self::AllProducts(products) => products.nrows(),
+        };
+        let mut weights = vec![Weights::new(); total];
         parallel::for_chunks(&mut weights, ROWS_A_TASK, |task, weights| {
             if cancel.is_raised() {
                 return;
@@ -127,9 +71,9 @@ impl<'a> Search<'a> {
             for ((weights, mut neighbours), query) in weights.iter_mut().zip(found).zip(first..) {
                 neighbours.retain(|&other| !own || other != query);
                 neighbours.truncate(count);
-                *weights = match neighbours[0] {
-                    same if !own && self.table.row(same) == queries.row(query) => vec![(same, 1.0)],
-                    _ => solve_weights(&neighbours, self.gram(queries, query, &neighbours)),
+                *weights = match self.gram(queries, query, &neighbours) {
+                    gram if !own && gram[(0, 0)] == 0.0 => vec![(neighbours[0], 1.0)],
+                    gram => solve_weights(&neighbours, gram),
                 };
             }
         });
@@ -137,13 +81,12 @@ impl<'a> Search<'a> {
         Ok(weights)
     }
 
-    fn nearest(&self, queries: &Table, rows: Range<usize>, k: usize) -> Vec<Vec<usize>> {
-        let table = self.table.matrix();
-        match &self.method {
-            Method::Tree(tree) => {
+    fn nearest(&self, queries: Option<&Table>, rows: Range<usize>, k: usize) -> Vec<Vec<usize>> {
+        match self {
+            Self::Tree(table, tree) => {
                 let mut found = vec![(0.0, 0); k];
                 let search = |query| {
-                    tree.k_nearest(padded(queries.row(query)), &mut found);
+                    tree.k_nearest(padded(queries.unwrap_or(table).row(query)), &mut found);
                     found
                         .iter()
                         .map(|&(_, slot)| tree.cloud.order[slot as usize] as usize)
@@ -151,30 +94,41 @@ impl<'a> Search<'a> {
                 };
                 rows.map(search).collect()
             }
-            Method::AllProducts(products) => {
-                let squares: Vec<f64> = (0..table.nrows()).map(|i| products[(i, i)]).collect();
-                rows.map(|query| least(&squares, products.col_as_slice(query), k)).collect()
-            }
-            Method::Blocks(squares) => {
-                let mut products = Mat::zeros(table.nrows(), rows.len());
-                let block = queries.matrix().subrows(rows.start, rows.len());
-                matmul(&mut products, Accum::Replace, table, block.transpose(), 1.0, Par::Seq);
+            Self::Blocks(table, squares) => {
+                let mut products = Mat::zeros(squares.len(), rows.len());
+                let block = queries.unwrap_or(table).matrix().subrows(rows.start, rows.len());
+                matmul(
+                    &mut products,
+                    Accum::Replace,
+                    table.matrix(),
+                    block.transpose(),
+                    1.0,
+                    Par::Seq,
+                );
                 (0..rows.len()).map(|i| least(squares, products.col_as_slice(i), k)).collect()
+            }
+            Self::AllProducts(products) => {
+                let squares: Vec<f64> = (0..products.nrows()).map(|i| products[(i, i)]).collect();
+                rows.map(|query| least(&squares, products.col_as_slice(query), k)).collect()
             }
         }
     }
 
     /// C of equation (2): the products of the neighbours' offsets from the query.
-    fn gram(&self, queries: &Table, query: usize, neighbours: &[usize]) -> DMatrix<f64> {
+    fn gram(&self, queries: Option<&Table>, query: usize, neighbours: &[usize]) -> DMatrix<f64> {
         let k = neighbours.len();
-        if let Method::AllProducts(p) = &self.method {
-            let entry = |a, b| p[(a, b)] - p[(a, query)] - p[(b, query)] + p[(query, query)];
-            return DMatrix::from_fn(k, k, |i, j| entry(neighbours[i], neighbours[j]));
+        match self {
+            Self::Tree(table, _) | Self::Blocks(table, _) => {
+                let point = queries.unwrap_or(table).row(query);
+                let offset = |axis: usize, i: usize| table.row(neighbours[i])[axis] - point[axis];
+                let offsets = DMatrix::from_fn(point.len(), k, offset);
+                offsets.tr_mul(&offsets)
+            }
+            Self::AllProducts(p) => {
+                let entry = |a, b| p[(a, b)] - p[(a, query)] - p[(b, query)] + p[(query, query)];
+                DMatrix::from_fn(k, k, |i, j| entry(neighbours[i], neighbours[j]))
+            }
         }
-        let origin = queries.row(query);
-        let offset = |axis: usize, i: usize| self.table.row(neighbours[i])[axis] - origin[axis];
-        let offsets = DMatrix::from_fn(origin.len(), k, offset);
-        offsets.tr_mul(&offsets)
     }
 }
 
@@ -198,28 +152,26 @@ fn least(squares: &[f64], products: &[f64], k: usize) -> Vec<usize> {
     best.into_iter().map(|(_, row)| row).collect()
 }
 
-fn all_products(table: MatRef<f64>, cancel: &Cancel) -> Mat<f64> {
+/// A few columns are copied at a time, and multiplied while they are in the cache.
+fn all_products(rows: &[&[f64]], origin: &[f64], columns: &[usize], cancel: &Cancel) -> Mat<f64> {
     use BlockStructure::{Rectangular, TriangularLower};
-    let (count, width) = table.shape();
-    let tasks = width.div_ceil(COLUMNS_A_TASK).min(8);
-    let mut parts = parallel::map(0..tasks, |task| {
-        let (mut lower, end) = (Mat::zeros(count, count), width * (task + 1) / tasks);
-        for first in (width * task / tasks..end).step_by(COLUMNS_A_TASK) {
-            let a = table.subcols(first, COLUMNS_A_TASK.min(end - first));
-            if !cancel.is_raised() {
-                let (b, full) = (a.transpose(), Rectangular);
-                triangular::matmul(
-                    &mut lower,
-                    TriangularLower,
-                    Accum::Add,
-                    a,
-                    full,
-                    b,
-                    full,
-                    1.0,
-                    Par::Seq,
-                );
-            }
+    let (count, tasks) = (rows.len(), columns.len().div_ceil(COLUMNS_A_TASK).min(8));
+    let mut parts = parallel::map(columns.chunks(columns.len().div_ceil(tasks)), |columns| {
+        let mut lower = Mat::zeros(count, count);
+        for columns in columns.chunks(COLUMNS_AT_ONCE).take_while(|_| !cancel.is_raised()) {
+            let block = parallel::serial(|| Table::new(rows, origin, columns));
+            let (a, b, full) = (block.matrix(), block.matrix().transpose(), Rectangular);
+            triangular::matmul(
+                &mut lower,
+                TriangularLower,
+                Accum::Add,
+                a,
+                full,
+                b,
+                full,
+                1.0,
+                Par::Seq,
+            );
         }
         lower
     });

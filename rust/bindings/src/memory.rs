@@ -1,7 +1,7 @@
-//! The system's allocator, asking Linux for huge pages as NumPy does.
+//! Fewer page faults on Linux, with the system's own allocator.
 //!
-//! Touching a large fresh buffer in pages of 4 KB can take longer than the kernel that fills it,
-//! and the faults of two threads wait for each other.
+//! Touching a fresh buffer in pages of 4 KB can take longer than the kernel that fills it, and the
+//! faults of two threads wait for each other.
 
 #![allow(unsafe_code)]
 
@@ -10,6 +10,13 @@ use std::alloc::{GlobalAlloc, Layout, System};
 const LARGE: usize = 4 << 20;
 const PAGE: usize = 4096;
 
+/// Until it has freed one large block, glibc hands a kernel's few megabytes back to the system after
+/// each call. No page of this one is touched.
+pub fn keep_freed_blocks() {
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(24 << 20)));
+}
+
+/// Asks for huge pages under large blocks, as NumPy does.
 struct HugePages;
 
 #[global_allocator]
