@@ -2,7 +2,7 @@ use criterion::Criterion;
 use lineament::Cancel;
 use lineament::detect::{
     CHANNELS, Cell, Crowding, Grid, Layer, Network, Octaves, Part, Search, Template, merge,
-    orthogonalised, place_parts, ridge, scan, windows,
+    place_parts, scan, windows,
 };
 
 use crate::image::scene;
@@ -48,17 +48,10 @@ pub fn bench(criterion: &mut Criterion) {
         b.iter(|| network.gradient(&batch, &[0.5; 64 * 6], &[1.0; 64]))
     });
 
-    criterion.bench_function("detect/orthogonalise 1,024×96", |b| {
-        b.iter(|| orthogonalised(&weights[..1024 * 96], 96))
-    });
-
     let filter = &cells(36);
     let parts = [Part { filter, side: 6, anchor: [1, 1], costs: [0.0, 0.1, 0.0, 0.1] }; 8];
     criterion.bench_function("detect/8 parts on 64", |b| {
         b.iter(|| place_parts(&batch, [16, 16], &parts, cancel))
-    });
-    criterion.bench_function("detect/ridge on 64", |b| {
-        b.iter(|| ridge(&batch, &[[0.1; 4]; 64], 20.0, cancel))
     });
 
     let corners = noise(20_000);

@@ -8,7 +8,6 @@ mod learn;
 mod matching;
 mod mesh;
 mod nms;
-mod svm;
 
 use std::time::Duration;
 
@@ -20,7 +19,7 @@ criterion_group! {
         .sample_size(10)
         .warm_up_time(Duration::from_millis(200))
         .measurement_time(Duration::from_millis(600));
-    targets = image::bench, hog::bench, nms::bench, svm::bench, learn::bench, detect::bench, matching::bench,
+    targets = image::bench, hog::bench, nms::bench, learn::bench, detect::bench, matching::bench,
         mesh::bench, depth::bench
 }
 criterion_main!(kernels);

@@ -9,6 +9,7 @@ from scipy.signal import correlate
 
 import lineament as lm
 from lineament._core import detect as core
+from lineament._core import learn
 from lineament.detect.cells import Grid, mirrored
 from lineament.detect.network import matrix_shapes
 
@@ -102,7 +103,9 @@ def test_ridge_solves_the_normal_equations():
     windows, targets = noise(200, 1, 2, 32), noise(200, 4)
     table = windows.reshape(200, -1)
     exact = np.linalg.solve(table.T @ table + 200 * np.eye(64), table.T @ targets)
-    np.testing.assert_allclose(core.ridge(windows, targets, 200).reshape(4, -1).T, exact, atol=1e-3)
+    np.testing.assert_allclose(
+        learn.ridge(windows.reshape(len(windows), -1), targets, 200).T, exact, atol=1e-3
+    )
 
 
 LAYERS = ((3, 2, 5), (3, 1, 4), (0, 1, 8), (0, 1, 7))
@@ -149,7 +152,7 @@ def test_the_networks_gradient_is_the_slope_of_its_loss():
 
 def test_orthogonalising_keeps_the_directions_and_evens_their_lengths():
     matrix = noise(60, 12) * np.geomspace(1, 30, 12, dtype=np.float32)
-    even, zeros = core.orthogonalised([matrix, np.zeros((3, 2), np.float32)])
+    even, zeros = learn.orthogonalised([matrix, np.zeros((3, 2), np.float32)])
     left, _, right = np.linalg.svd(matrix, full_matrices=False)
     np.testing.assert_allclose(left.T @ even.reshape(60, 12) @ right.T, np.eye(12), atol=0.35)
     assert not zeros.any()
@@ -199,7 +202,7 @@ def test_random_arguments_give_an_answer_or_a_value_error(fuzz_rounds):
                 [(d, e)],
                 [floats[0, :4]],
             ),
-            (core.ridge, noise(a, b, 1, 32), noise(a, 4), floats[0, 0]),
+            (learn.ridge, noise(a, b), noise(a, 4), floats[0, 0]),
             (core.predict, noise(a, b, c, 32), [(0, d, 6)], noise((b * c * 32 + 1) * 6)),
         ]
         for function, *arguments in calls:

@@ -8,7 +8,6 @@ from . import learn as learn
 from . import matching as matching
 from . import mesh as mesh
 from . import nms as nms
-from . import svm as svm
 
 __version__: str
 

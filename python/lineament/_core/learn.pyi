@@ -1,4 +1,4 @@
-"""Least absolute deviations, and the dense algebra under regression."""
+"""The learners, and the dense algebra under them."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,18 @@ def least_absolute(
     tolerance: float,
     most_steps: int,
 ) -> tuple[NDArray[np.float64], int]: ...
+def train_svm(
+    rows: NDArray[np.float32],
+    constant: float,
+    labels: NDArray[np.uint32],
+    classes: list[int],
+    costs: NDArray[np.float64],
+    squared_tolerance_seed: tuple[bool, float, int],
+) -> tuple[NDArray[np.float64], float]: ...
+def ridge(
+    rows: NDArray[np.float32], targets: NDArray[np.float32], penalty: float
+) -> NDArray[np.float32]: ...
+def orthogonalised(matrices: list[NDArray[np.float32]]) -> list[NDArray[np.float32]]: ...
 def gram(rows: NDArray[np.float32], weights: NDArray[np.float32]) -> NDArray[np.float64]: ...
 def solve(
     matrix: NDArray[np.float64], penalties: NDArray[np.float64], sides: NDArray[np.float64]

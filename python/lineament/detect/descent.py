@@ -75,9 +75,9 @@ class Descent:
         # Moving equally far along every singular direction learns in fewer steps than Adam.
         gradient += MOMENTUM * self._mean
         matrices = [gradient[span].reshape(-1, outputs) for span, outputs in self._hidden]
-        for (span, _), move in zip(
-            self._hidden, _core.detect.orthogonalised(matrices), strict=True
-        ):
+        # The last layers are the largest, and threads finish together if those go first.
+        moves = _core.learn.orthogonalised(matrices[::-1])[::-1]
+        for (span, _), move in zip(self._hidden, moves, strict=True):
             self._values[span] *= 1 - pace * MUON_RATE * WEIGHT_DECAY
             self._values[span] -= pace * MUON_RATE * move
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lineament import _core
+from lineament._batch import map_here
 from lineament.detect.album import Album, Page
 from lineament.detect.cells import Octaves, mirrored
 from lineament.detect.examples import Examples
@@ -80,7 +81,8 @@ class _Learner:
         mean, offset = windows.mean(0), targets.mean(0)
         windows -= mean
         centred = (targets - offset).astype(np.float32)
-        self.filters[1:] = _core.detect.ridge(windows, centred, _BOX_PENALTY)
+        weights = _core.learn.ridge(windows.reshape(len(windows), -1), centred, _BOX_PENALTY)
+        self.filters[1:] = weights.reshape(self.filters[1:].shape)
         self.biases[1:] = offset - (self.filters[1:] * mean).sum((1, 2, 3))
         self.misplaced = []
 
@@ -166,9 +168,8 @@ class RigidTrainer:
         self._started = True
 
     def _fit(self) -> None:
-        for learner in self._learners:
-            if learner.examples.positives:
-                learner.fit_score()
+        started = [learner for learner in self._learners if learner.examples.positives]
+        list(map_here(_Learner.fit_score, started, "Templates"))
 
     def _take_objects(self, indices: Integers) -> None:
         """Positives, examples for the box corrections, and random negatives to start from."""

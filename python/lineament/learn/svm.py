@@ -60,7 +60,7 @@ class LinearSVM(Estimator, Storable):
         seed = as_integer(self.random_state, "random_state", 0, 2**64 - 1)
         positives = [1] if len(classes) == 2 else list(range(len(classes)))
         try:
-            weights, gap = _core.svm.train(
+            weights, gap = _core.learn.train_svm(
                 table, constant, labels, positives, costs, (squared, tolerance, seed)
             )
         except ValueError:

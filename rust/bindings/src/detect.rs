@@ -147,32 +147,6 @@ pub mod module {
         Ok((scores.into_pyarray(py), shifts, shaped(py, moves, [found.len(), parts.len(), 2])?))
     }
 
-    #[pyfunction]
-    fn ridge<'py>(
-        py: Python<'py>,
-        windows: PyReadonlyArray4<f32>,
-        targets: PyReadonlyArray2<f32>,
-        penalty: f32,
-    ) -> PyResult<Bound<'py, PyArray4<f32>>> {
-        let shape = [4, windows.shape()[1], windows.shape()[2], CHANNELS];
-        let (windows, targets) = (cells(&windows)?, rows(&targets)?);
-        let filters =
-            run(py, windows.len() as f64, |c| detect::ridge(windows, targets, penalty, c))?;
-        shaped(py, filters.into_flattened(), shape)
-    }
-
-    #[pyfunction]
-    fn orthogonalised<'py>(
-        py: Python<'py>,
-        matrices: Vec<PyReadonlyArray2<'py, f32>>,
-    ) -> PyResult<Vec<Vector<'py>>> {
-        let matrices = matrices.iter().map(|matrix| Ok((flat(matrix)?, matrix.shape()[1])));
-        let matrices = matrices.collect::<PyResult<Vec<_>>>()?;
-        let each = |(values, cols)| detect::orthogonalised(values, cols);
-        let answers = run(py, 1e3, |_| Ok(lineament::parallel::map(matrices, each)))?;
-        Ok(answers.into_iter().map(|values| values.into_pyarray(py)).collect())
-    }
-
     fn network<'a>(
         windows: &PyReadonlyArray4<f32>,
         layers: &[[usize; 3]],

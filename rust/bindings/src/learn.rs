@@ -1,8 +1,10 @@
-//! Least absolute deviations, and the dense algebra under regression.
+//! The learners, and the dense algebra under them.
 
 #[pyo3::pymodule(submodule, name = "learn")]
 pub mod module {
+    use lineament::learn::svm::{self, Loss, Settings};
     use lineament::learn::{self, Finish, Stopping, Table};
+    use lineament::{Cancel, parallel};
     use numpy::prelude::*;
     use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray2};
     use pyo3::prelude::*;
@@ -89,6 +91,52 @@ pub mod module {
         let (weights, steps) =
             run(py, cost, |c| learn::least_absolute(design, targets, penalties, stopping, c))?;
         Ok((weights.into_pyarray(py), steps))
+    }
+
+    /// The weights for each of `classes`, and the worst duality gap.
+    #[pyfunction]
+    fn train_svm<'py>(
+        rows: PyReadonlyArray2<'py, f32>,
+        constant: f32,
+        labels: PyReadonlyArray1<u32>,
+        classes: Vec<u32>,
+        costs: PyReadonlyArray1<f64>,
+        squared_tolerance_seed: (bool, f64, u64),
+    ) -> PyResult<(Matrix<'py>, f64)> {
+        let (squared, tolerance, seed) = squared_tolerance_seed;
+        let loss = if squared { Loss::SquaredHinge } else { Loss::Hinge };
+        let settings = Settings { loss, constant, tolerance, seed };
+        let (py, view, labels, costs) = (rows.py(), table(&rows)?, flat(&labels)?, flat(&costs)?);
+        // One class is mostly coordinate descent, in which each step needs the last.
+        let run = if classes.len() == 1 { run_alone } else { run };
+        let solutions = run(py, (rows.len() * classes.len()) as f64 * 0.02, |cancel: &Cancel| {
+            svm::train(view, labels, &classes, costs, settings, cancel)
+        })?;
+        let worst_gap = solutions.iter().map(|solution| solution.gap).fold(0.0, f64::max);
+        let weights = solutions.into_iter().flat_map(|solution| solution.weights).collect();
+        Ok((shaped(py, weights, [classes.len(), view.columns() + 1])?, worst_gap))
+    }
+
+    #[pyfunction]
+    fn ridge<'py>(
+        py: Python<'py>,
+        rows: PyReadonlyArray2<f32>,
+        targets: PyReadonlyArray2<f32>,
+        penalty: f32,
+    ) -> PyResult<Bound<'py, PyArray2<f32>>> {
+        let (cost, rows, targets) = (cost(rows.len(), 1000), table(&rows)?, table(&targets)?);
+        let weights = run(py, cost, |cancel| learn::ridge(rows, targets, penalty, cancel))?;
+        shaped(py, weights, [targets.columns(), rows.columns()])
+    }
+
+    #[pyfunction]
+    fn orthogonalised<'py>(
+        py: Python<'py>,
+        matrices: Vec<PyReadonlyArray2<'py, f32>>,
+    ) -> PyResult<Vec<Bound<'py, PyArray1<f32>>>> {
+        let matrices = matrices.iter().map(table).collect::<PyResult<Vec<_>>>()?;
+        let answers = run(py, 1e3, |_| Ok(parallel::map(matrices, learn::orthogonalised)))?;
+        Ok(answers.into_iter().map(|values| values.into_pyarray(py)).collect())
     }
 
     #[pyfunction]

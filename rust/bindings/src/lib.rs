@@ -14,7 +14,6 @@ mod memory;
 mod mesh;
 mod nms;
 mod runtime;
-mod svm;
 
 #[pyo3::pymodule]
 mod _core {
@@ -29,7 +28,6 @@ mod _core {
         mesh::module as mesh,
         nms::module as nms,
         runtime::{get_num_threads, join_batch, set_num_threads, simd_level, simd_levels},
-        svm::module as svm,
     };
 
     #[pymodule_export]

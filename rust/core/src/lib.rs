@@ -21,7 +21,6 @@ pub mod mesh;
 pub mod nms;
 pub mod parallel;
 pub mod simd;
-pub mod svm;
 
 pub use cancel::Cancel;
 pub use error::{Error, Result};

@@ -6,19 +6,15 @@
 
 mod cells;
 mod correlate;
-mod matrix;
 mod merge;
 mod network;
 mod octaves;
 mod parts;
-mod ridge;
 mod scan;
 
 pub use cells::{CHANNELS, Cell, Grid, windows};
-pub use matrix::orthogonalised;
 pub use merge::{Crowding, merge};
 pub use network::{Layer, Network};
 pub use octaves::{Octaves, Window};
 pub use parts::{PART_REACH, PART_RIM, Part, Placement, place_parts};
-pub use ridge::ridge;
 pub use scan::{Hit, Search, Template, scan};

@@ -5,9 +5,8 @@
 
 use faer::MatRef;
 
-use super::matrix::as_matrix;
 use super::{CHANNELS, Cell};
-use crate::learn::multiply;
+use crate::learn::{as_matrix, multiply};
 use crate::{Cancel, Result, ensure, parallel};
 
 /// Windows that go through together. Gradients are added in this fixed order on any thread count.

@@ -9,6 +9,7 @@ use fearless_simd::{Simd, dispatch};
 use fearless_simd_macros::simd;
 
 use super::products::transposed_product;
+use super::vectors::{add, precise_dot as dot};
 use super::{Finish, Table, cholesky, gram, product, solve};
 use crate::{Cancel, Result, ensure, parallel};
 
@@ -67,7 +68,7 @@ pub fn least_absolute(
         apply(direction, &mut scratch)?;
         let penalty = [penalised(direction, &weights), penalised(direction, direction)];
         let length = line_search(&residuals, &scratch, delta, penalty);
-        (0..size).for_each(|i| weights[i] += length * direction[i]);
+        add(&mut weights, length, direction);
         update(&mut residuals, &scratch, |r, change| r - length as f32 * change);
 
         // `hidden` is the part of the loss that the rounded corners keep from the search.
@@ -151,10 +152,6 @@ fn typical_size(residuals: &[f32]) -> f32 {
     let mut sizes: Vec<f32> = residuals.iter().step_by(stride).map(|r| r.abs()).collect();
     let middle = sizes.len() / 2;
     *sizes.select_nth_unstable_by(middle, f32::total_cmp).1
-}
-
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 
 /// Replaces each of `values` by `rule(value, other)`.

@@ -8,47 +8,13 @@ use faer::{Accum, MatMut, MatRef, Par};
 use fearless_simd::{Simd, dispatch};
 use fearless_simd_macros::simd;
 
+use super::{Table, as_matrix};
 use crate::{Cancel, Result, ensure, parallel};
 
 /// Rows that are multiplied while they are in the cache.
 const BLOCK_ROWS: usize = 256;
 /// The same for the Gram matrix, whose running sum is read and written once for each block.
 const GRAM_ROWS: usize = 1024;
-
-/// A borrowed row-major matrix.
-#[derive(Debug, Clone, Copy)]
-pub struct Table<'a> {
-    values: &'a [f32],
-    rows: usize,
-    columns: usize,
-}
-
-impl<'a> Table<'a> {
-    /// Views `values` as rows of `columns` numbers.
-    pub fn new(values: &'a [f32], columns: usize) -> Result<Self> {
-        ensure!(
-            columns > 0 && values.len().is_multiple_of(columns),
-            "{} numbers do not make rows of {columns}",
-            values.len()
-        );
-        Ok(Self { values, rows: values.len() / columns, columns })
-    }
-
-    /// How many rows it has.
-    pub fn rows(&self) -> usize {
-        self.rows
-    }
-
-    /// How many columns it has.
-    pub fn columns(&self) -> usize {
-        self.columns
-    }
-
-    fn matrix(&self, rows: Range<usize>) -> MatRef<'a, f32> {
-        let values = &self.values[rows.start * self.columns..rows.end * self.columns];
-        MatRef::from_row_major_slice(values, rows.len(), self.columns)
-    }
-}
 
 /// What is done to each row of a product while it is in the cache.
 #[derive(Debug, Clone, Copy, Default)]
@@ -67,16 +33,21 @@ pub fn product(
     out: &mut [f32],
     cancel: &Cancel,
 ) -> Result<()> {
-    ensure!(left.columns == right.rows, "{} columns meet {} rows", left.columns, right.rows);
-    ensure!(out.len() == left.rows * right.columns, "the output has the wrong size");
-    ensure!([0, right.columns].contains(&finish.bias.len()), "the bias has the wrong size");
+    ensure!(
+        left.columns() == right.rows(),
+        "{} columns meet {} rows",
+        left.columns(),
+        right.rows()
+    );
+    ensure!(out.len() == left.rows() * right.columns(), "the output has the wrong size");
+    ensure!([0, right.columns()].contains(&finish.bias.len()), "the bias has the wrong size");
     let floor = if finish.rectify { 0.0 } else { f32::NEG_INFINITY };
-    parallel::for_chunks(out, BLOCK_ROWS * right.columns, |block, out| {
+    parallel::for_chunks(out, BLOCK_ROWS * right.columns(), |block, out| {
         if cancel.is_raised() {
             return;
         }
-        let (start, rows) = (block * BLOCK_ROWS, out.len() / right.columns);
-        multiply(out, left.matrix(start..start + rows), right.matrix(0..right.rows));
+        let (start, rows) = (block * BLOCK_ROWS, out.len() / right.columns());
+        multiply(out, left.matrix(start..start + rows), right.matrix(0..right.rows()));
         if !finish.bias.is_empty() {
             dispatch!(crate::simd::level(), simd => add_bias(simd, out, finish.bias, floor));
         }
@@ -121,25 +92,24 @@ pub(super) fn transposed_product(
     cancel: &Cancel,
 ) -> Result<Vec<f64>> {
     let vector = Table::new(vector, 1)?;
-    sum_over_rows(table.rows, table.columns, cancel, &|rows, sum| {
+    sum_over_rows(table.rows(), table.columns(), cancel, &|rows, sum| {
         multiply(sum, table.matrix(rows.clone()).transpose(), vector.matrix(rows));
     })
 }
 
 /// `tableᵀ · diag(weights) · table`, for weights that are not negative.
 pub fn gram(table: Table, weights: &[f32], cancel: &Cancel) -> Result<Vec<f64>> {
-    ensure!(weights.len() == table.rows, "give a weight for each of {} rows", table.rows);
-    let size = table.columns;
-    let mut gram = sum_over_rows(table.rows, size * size, cancel, &|rows, sum| {
-        let blocks = table.values[rows.start * size..].chunks(GRAM_ROWS * size);
-        let blocks = blocks.take_while(|_| !cancel.is_raised());
+    ensure!(weights.len() == table.rows(), "give a weight for each of {} rows", table.rows());
+    let size = table.columns();
+    let mut gram = sum_over_rows(table.rows(), size * size, cancel, &|rows, sum| {
         let mut scaled = Vec::with_capacity(GRAM_ROWS.min(rows.len()) * size);
-        for (block, weights) in blocks.zip(weights[rows].chunks(GRAM_ROWS)) {
+        for start in rows.clone().step_by(GRAM_ROWS).take_while(|_| !cancel.is_raised()) {
             scaled.clear();
-            for (row, root) in block.chunks_exact(size).zip(weights.iter().map(|w| w.sqrt())) {
-                scaled.extend(row.iter().map(|value| value * root));
+            for (row, weight) in (start..rows.end).zip(&weights[start..]).take(GRAM_ROWS) {
+                let root = weight.sqrt();
+                scaled.extend(table.row(row).iter().map(|value| value * root));
             }
-            let scaled = MatRef::from_row_major_slice(&scaled, weights.len(), size);
+            let scaled = as_matrix(&scaled, size);
             triangular::matmul(
                 MatMut::from_column_major_slice_mut(sum, size, size),
                 TriangularLower,

@@ -47,7 +47,9 @@ pub fn read(bytes: &[u8], cancel: &Cancel) -> Parsed {
         ensure!(!is_vertex || !axes.contains(&None), "its vertices lack x, y or z");
         ensure!(!is_face || corners.is_some() || *count == 0, "its faces lack vertex_indices");
         let mut row = vec![0.0; properties.len()];
-        for _ in 0..*count {
+        let usual = is_face && encoding == Encoding::LittleEndian && is_plain_list(properties);
+        let done = if usual { read_triangles(&mut text, *count, &mut polygons) } else { 0 };
+        for _ in done..*count {
             cancel.check()?;
             for (index, property) in properties.iter().enumerate() {
                 let mut next = |scalar| value(&mut text, encoding, scalar);
@@ -68,6 +70,32 @@ pub fn read(bytes: &[u8], cancel: &Cancel) -> Parsed {
         }
     }
     Ok((vertices, polygons))
+}
+
+/// Whether a record is only a list of 32-bit integers, with its length in a byte.
+fn is_plain_list(properties: &[Property]) -> bool {
+    use Scalar::{Signed, Unsigned};
+    matches!(
+        properties,
+        [Property { list: Some(Unsigned(1)), scalar: Signed(4) | Unsigned(4), .. }]
+    )
+}
+
+/// Reads plain lists for as long as they are triangles, as nearly all are. Returns how many.
+fn read_triangles(text: &mut Text, most: usize, polygons: &mut Polygons) -> usize {
+    let records = text.rest().as_chunks::<13>().0.iter().take(most);
+    let mut count = 0;
+    for [_, corners @ ..] in records.take_while(|record| record[0] == 3) {
+        corners
+            .as_chunks()
+            .0
+            .iter()
+            .for_each(|&bytes| polygons.push_corner(u32::from_le_bytes(bytes) as usize));
+        polygons.close();
+        count += 1;
+    }
+    text.advance(13 * count);
+    count
 }
 
 #[inline(always)]

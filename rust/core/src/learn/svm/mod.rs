@@ -9,8 +9,9 @@ mod descent;
 mod newton;
 mod rows;
 
+use super::Table;
 use crate::{Cancel, Result, ensure, parallel};
-pub use rows::Table;
+use rows::Rows;
 
 const TINY_TABLE: usize = 2048;
 
@@ -28,6 +29,8 @@ pub enum Loss {
 pub struct Settings {
     /// The penalty.
     pub loss: Loss,
+    /// The constant that ends each row. 0 fits no bias.
+    pub constant: f32,
     /// Stop once the objective is proved within this fraction of its minimum.
     pub tolerance: f64,
     /// Seeds the order of the rows.
@@ -45,7 +48,7 @@ pub struct Solution {
 
 /// One class against the rest.
 struct Problem<'a> {
-    table: Table<'a>,
+    table: Rows<'a>,
     signs: Vec<f64>,
     costs: &'a [f64],
     settings: Settings,
@@ -86,7 +89,7 @@ pub fn train(
     settings: Settings,
     cancel: &Cancel,
 ) -> Result<Vec<Solution>> {
-    let count = table.len();
+    let (count, table) = (table.rows(), Rows { stored: table, constant: settings.constant });
     ensure!(labels.len() == count && costs.len() == count, "give one label and one cost a row");
     ensure!(costs.iter().all(|&cost| cost >= 0.0 && cost.is_finite()), "costs must be 0 or more");
     // A few more Newton steps cost nothing on a tiny table, and land on the minimum itself.

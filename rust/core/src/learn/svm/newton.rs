@@ -3,9 +3,8 @@
 //! The squared hinge is smooth as it is. The hinge is smoothed about the current duals, which are
 //! then moved (the method of multipliers), so the answer is that of the true hinge.
 
-use fearless_simd::dispatch;
-
 use super::{Loss, Problem, Solution};
+use crate::learn::vectors::{add, precise_dot as dot};
 use crate::{Cancel, Result, parallel};
 
 const MOST_STEPS: usize = 500;
@@ -166,24 +165,4 @@ fn sum_rows(
     let mut total = vec![0.0; problem.table.width()];
     in_parts(problem, rows, &of_part).iter().for_each(|part| add(&mut total, 1.0, part));
     total
-}
-
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<16>(), b.as_chunks::<16>());
-    let mut sums = [0.0; 16];
-    dispatch!(crate::simd::level(), _simd => {
-        for (a, b) in a.iter().zip(b) {
-            sums = std::array::from_fn(|lane| sums[lane] + a[lane] * b[lane]);
-        }
-    });
-    sums.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
-}
-
-/// `sum += factor · values`.
-fn add(sum: &mut [f64], factor: f64, values: &[f64]) {
-    dispatch!(crate::simd::level(), _simd => {
-        for (sum, value) in sum.iter_mut().zip(values) {
-            *sum += factor * value;
-        }
-    });
 }
