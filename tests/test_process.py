@@ -99,6 +99,24 @@ except KeyboardInterrupt:
     assert python(script, OMP_NUM_THREADS=threads) == "[1]"
 
 
+@posix
+def test_ctrl_c_does_not_wait_for_a_factorisation():
+    # Left alone, the eigenvectors take a minute of processor time, and the limit ends the child.
+    script = """
+import resource, signal, numpy as np
+from lineament import _core
+resource.setrlimit(resource.RLIMIT_CPU, (8, 8))
+matrix = np.random.default_rng(0).random((7000, 7000))
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+signal.setitimer(signal.ITIMER_REAL, 0.8)
+try:
+    _core.learn.eigen(matrix)
+except KeyboardInterrupt:
+    print("stopped")
+"""
+    assert python(script) == "stopped"
+
+
 @pytest.mark.parametrize("level", [name for name in _core.simd_levels() if name != lm.simd_level()])
 def test_the_kernels_pass_their_tests_on_each_other_instruction_set(level):
     script = f"""

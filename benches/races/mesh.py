@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
+import fricp
 import numpy as np
+import open3d
 import small_gicp
 from embreex import mesh_construction, rtcore_scene
 from harness import Race
@@ -99,10 +101,33 @@ def registration(count: int, method: str, threads: int, target: float) -> Race:
             translation_epsilon=0,
         ).T_target_source
 
+    def by_open3d() -> np.ndarray:
+        steps = open3d.pipelines.registration
+        clouds = [
+            open3d.geometry.PointCloud(open3d.utility.Vector3dVector(p)) for p in (source, fixed)
+        ]
+        estimation = steps.TransformationEstimationPointToPoint()
+        if method == "point-to-plane":
+            clouds[1].estimate_normals(open3d.geometry.KDTreeSearchParamKNN(12))
+            estimation = steps.TransformationEstimationPointToPlane()
+        until = steps.ICPConvergenceCriteria(0, 0, 30)
+        return steps.registration_icp(*clouds, 10, np.eye(4), estimation, until).transformation
+
+    def by_fricp() -> np.ndarray:
+        normals = fricp.estimate_normals(fixed, 12) if method == "point-to-plane" else None
+        name = "icp" if normals is None else "point_to_plane"
+        options = {
+            "target_normals": normals,
+            "max_iterations": 30,
+            "tolerance": 0.0,
+            "init": np.eye(4),
+        }
+        return fricp.register(source, fixed, method=name, **options).transform
+
     return Race(
         f"ICP {method}, 30 iterations, {count:,} points",
         lambda: lm.icp(source, fixed, 30, method=method, robust=False, tolerance=0).T_target_source,
-        {"small_gicp": theirs},
+        {"small_gicp": theirs, "Open3D": by_open3d, "fricp": by_fricp},
         lambda a, b: (
             np.abs(a - b).max() < (0.002 if method == "point-to-point" else 1 / count**0.5)
         ),

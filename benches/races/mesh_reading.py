@@ -1,13 +1,13 @@
-"""Reading a mesh file of each format, beside trimesh and, if it is installed, Open3D."""
+"""Reading a mesh file of each format, beside trimesh and Open3D."""
 
 import tempfile
 from collections.abc import Iterator
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import open3d
 import trimesh
 from harness import Race
 
@@ -29,8 +29,6 @@ def read_by_trimesh(path: Path) -> tuple[Any, Any]:
 
 
 def read_by_open3d(path: Path) -> tuple[Any, Any]:
-    import open3d
-
     mesh = open3d.io.read_triangle_mesh(path)
     return np.asarray(mesh.vertices), np.asarray(mesh.triangles)
 
@@ -41,9 +39,7 @@ def same_triangles(ours: lm.Mesh, theirs: tuple[Any, Any]) -> bool:
 
 
 def races(threads: int) -> Iterator[Race]:
-    readers = {"trimesh": read_by_trimesh}
-    if find_spec("open3d"):
-        readers["Open3D"] = read_by_open3d
+    readers = {"trimesh": read_by_trimesh, "Open3D": read_by_open3d}
     ball = trimesh.creation.icosphere(6)
     with tempfile.TemporaryDirectory() as folder:
         for title, (name, options) in FORMATS.items():

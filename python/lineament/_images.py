@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lineament._checks import as_numbers, require_finite
+from lineament._checks import as_numbers
+from lineament._levels import to_byte_scale
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -42,6 +43,17 @@ _PIXELS_A_STRIP = 500_000
 
 def as_pixels(image: ImageLike, name: str = "image") -> NDArray[np.uint8] | NDArray[np.float32]:
     """The image at its full precision: uint8 as it is, anything else as float32 from 0 to 255."""
+    samples, name = _as_samples(image, name)
+    return to_byte_scale(samples, name, np.uint8 if samples.dtype == np.uint8 else np.float32)
+
+
+def as_bytes(image: ImageLike, name: str = "image", dim: float = 0) -> NDArray[np.uint8]:
+    """The image rounded to uint8. A finer one that stays below the level `dim` is brightened."""
+    return to_byte_scale(*_as_samples(image, name), np.uint8, dim)
+
+
+def _as_samples(image: ImageLike, name: str) -> tuple[NDArray[Any], str]:
+    """(height, width, channels) numbers, and what to call them."""
     if isinstance(image, (str, os.PathLike)):
         name, image = os.fspath(image), read_image(image)
     elif "PIL.Image" in sys.modules and isinstance(image, sys.modules["PIL.Image"].Image):
@@ -54,17 +66,7 @@ def as_pixels(image: ImageLike, name: str = "image") -> NDArray[np.uint8] | NDAr
             f"{name} must have shape (height, width) or (height, width, 3 or 4), not {pixels.shape}"
         )
     _require_size(pixels.shape[1], pixels.shape[0], name)
-    if pixels.dtype != np.uint8:
-        pixels = _to_byte_scale(pixels, name)
-    if pixels.shape[2] == 4:
-        pixels = _over_white(pixels)
-    return _packed(pixels)
-
-
-def as_bytes(image: ImageLike, name: str = "image") -> NDArray[np.uint8]:
-    """The image rounded to uint8."""
-    pixels: NDArray[Any] = as_pixels(image, name)
-    return pixels if pixels.dtype == np.uint8 else np.rint(pixels.clip(0, 255)).astype(np.uint8)
+    return pixels, name
 
 
 def require_many(images: object) -> None:
@@ -159,42 +161,3 @@ def _require_size(width: int, height: int, name: str) -> None:
             f"{name} has {width}×{height} pixels, over the limit of {MOST_PIXELS:,}: "
             "shrink it or cut it into tiles"
         )
-
-
-def _to_byte_scale(pixels: NDArray[Any], name: str) -> NDArray[np.float32]:
-    """Floats and wide integers carry no range, so the brightest sample tells which one is meant."""
-    brightest = max(float(pixels.max(initial=0)), -float(pixels.min(initial=0)))
-    if not np.isfinite(brightest):
-        require_finite(pixels[:, :, 0] if pixels.shape[2] == 1 else pixels, name)
-    # The margins let noise and ringing overshoot white without changing the range.
-    if pixels.dtype.kind in "bf" and brightest <= 4:
-        white = 1.0
-    elif brightest <= 255 or (brightest <= 1020 and pixels.dtype.kind == "f"):
-        white = 255.0
-    else:
-        white = max(65535.0, brightest)
-    scaled = np.empty(pixels.shape, np.float32)
-    return np.divide(pixels, np.float64(white / 255), out=scaled, casting="unsafe")
-
-
-def _packed(pixels: NDArray[Any]) -> NDArray[Any]:
-    row_is_packed = pixels.strides[1:] == (pixels.shape[2] * pixels.itemsize, pixels.itemsize)
-    if row_is_packed or pixels.shape[2] == 1:
-        return np.ascontiguousarray(pixels)
-    # NumPy would copy BGR[..., ::-1] three samples at a time, which takes four times as long.
-    packed = np.empty(pixels.shape, pixels.dtype)
-    for colour in range(3):
-        packed[:, :, colour] = pixels[:, :, colour]
-    return packed
-
-
-def _over_white(rgba: NDArray[Any]) -> NDArray[Any]:
-    alpha = np.ascontiguousarray(rgba[:, :, 3])
-    # A fourth channel that never varies is padding, as screen grabbers leave it.
-    if alpha.size == 0 or alpha.min() == alpha.max():
-        return rgba[:, :, :3]
-    opacity, blended = alpha / np.float32(255), np.empty((*alpha.shape, 3), rgba.dtype)
-    for colour in range(3):
-        plane = 255 - (255 - rgba[:, :, colour]) * opacity
-        blended[:, :, colour] = np.rint(plane, out=plane) if rgba.dtype == np.uint8 else plane
-    return blended

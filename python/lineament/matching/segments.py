@@ -1,14 +1,14 @@
 """Line segments: finding them in an image, checking them and moving them."""
 
 from collections.abc import Iterable
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lineament import _core
 from lineament._checks import as_array, as_numbers, as_real
-from lineament._images import ImageLike, as_pixels
+from lineament._images import ImageLike, as_bytes
 
 Floats: TypeAlias = NDArray[np.float64]
 
@@ -37,13 +37,7 @@ def line_segments(
 
 def as_edge_pixels(image: ImageLike, name: str = "image") -> NDArray[np.uint8]:
     """The image as bytes, without losing the few levels of a 10- or 12-bit camera's 16-bit file."""
-    pixels: NDArray[Any] = as_pixels(image, name)
-    if pixels.dtype == np.uint8:
-        return pixels
-    brightest = float(pixels.max(initial=0))
-    gain = 255 / brightest if 0 < brightest < _DIM else 1
-    levels = pixels * gain
-    return np.rint(levels.clip(0, 255, out=levels), out=levels).astype(np.uint8)
+    return as_bytes(image, name, _DIM)
 
 
 def as_segments(segments: ArrayLike, name: str) -> Floats:

@@ -1,8 +1,7 @@
 """Laying one mesh on another from any starting pose."""
 
 from dataclasses import dataclass
-from functools import cached_property
-from functools import cache
+from functools import cache, cached_property
 from itertools import permutations, product
 
 import numpy as np
