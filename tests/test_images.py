@@ -138,6 +138,15 @@ def test_bad_files_are_named(tmp_path):
             lm.read_image(tmp_path / name)
 
 
+def test_a_tiff_whose_offsets_are_not_numbers_is_named(tmp_path):
+    path = tmp_path / "odd.tif"
+    Image.new("I;16", (9, 9)).save(path)
+    as_numbers, as_bytes = b"\x11\x01\x04\x00", b"\x11\x01\x07\x00"
+    path.write_bytes(path.read_bytes().replace(as_numbers, as_bytes))
+    with pytest.raises(ValueError, match=r"odd\.tif"):
+        lm.read_image(path)
+
+
 @pytest.mark.kernel
 def test_grey_and_resize_agree_with_pillow():
     picture = Image.fromarray(RGB)

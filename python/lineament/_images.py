@@ -115,7 +115,7 @@ def opened_image(path: "PathLike") -> Iterator["Image.Image"]:
             ) from error
         except UnidentifiedImageError as error:
             raise ValueError(f"{path} is not an image: give a JPEG, PNG or TIFF file") from error
-        except (OSError, SyntaxError, ValueError) as error:
+        except (OSError, SyntaxError, TypeError, ValueError) as error:
             raise ValueError(f"cannot read {path} ({error}): replace or remove it") from error
 
 

@@ -70,3 +70,11 @@ def test_nan_is_located():
     X[2, 33] = np.nan
     with pytest.raises(ValueError, match=r"X\[2, 33\]"):
         LinearSVM().fit(X, [0, 1, 0, 1])
+
+
+@pytest.mark.parametrize("loss", ["hinge", "squared_hinge"])
+def test_a_vanishing_weight_counts_as_none(loss):
+    X, y = make_classification(30, 8, random_state=0)
+    weights = np.arange(30) % 3 * 1.0
+    expected = LinearSVM(loss=loss).fit(X, y, weights).coef_
+    np.testing.assert_array_equal(LinearSVM(loss=loss).fit(X, y, weights + 1e-320).coef_, expected)

@@ -14,6 +14,8 @@ use crate::{Cancel, Result, ensure, parallel};
 use rows::Rows;
 
 const TINY_TABLE: usize = 2048;
+/// The solvers divide by costs, and boosting can leave one close to underflow.
+const NEGLIGIBLE_COST: f64 = 1e-100;
 
 /// The penalty on a row's shortfall from the margin.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -76,7 +78,7 @@ impl Problem<'_> {
 
     /// The rows that count.
     fn rows(&self) -> Vec<usize> {
-        (0..self.costs.len()).filter(|&row| self.costs[row] > 0.0).collect()
+        (0..self.costs.len()).filter(|&row| self.costs[row] > NEGLIGIBLE_COST).collect()
     }
 }
 
