@@ -10,8 +10,10 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from harness import Race, least_time
 
@@ -19,13 +21,21 @@ GROUPS = sorted(path.stem for path in Path(__file__).with_name("races").glob("*.
 THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL", "NUMBA", "RAYON")
 
 
+def time_at_rest(call: Callable[[], Any]) -> tuple[float, Any]:
+    time.sleep(0.1)  # the last library's threads spin for a while before they sleep
+    return least_time(call, 0.4)
+
+
 def run_race(race: Race, threads: int) -> bool:
     """Print the race's row, and return whether every peer agreed."""
-    time.sleep(0.15)  # the last peer's threads spin for a while before they sleep
-    ours, answer = least_time(race.ours)
-    peers = {name: least_time(call) for name, call in race.peers.items()}
+    ours, answer = time_at_rest(race.ours)
+    peers = {name: time_at_rest(call) for name, call in race.peers.items()}
     differing = [name for name, (_, theirs) in peers.items() if not race.agree(answer, theirs)]
     fastest = min(peers, key=lambda name: peers[name][0])
+    if peers[fastest][0] < 0.5:
+        # A second turn for both, so that a busy moment on a shared machine spoils neither.
+        ours = min(ours, time_at_rest(race.ours)[0])
+        peers[fastest] = min(peers[fastest][0], time_at_rest(race.peers[fastest])[0]), None
     ratio = peers[fastest][0] / ours
     verdict = "met" if ratio >= race.target else "missed"
     if differing:

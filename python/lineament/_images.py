@@ -115,8 +115,10 @@ def opened_image(path: "PathLike") -> Iterator["Image.Image"]:
             ) from error
         except UnidentifiedImageError as error:
             raise ValueError(f"{path} is not an image: give a JPEG, PNG or TIFF file") from error
-        except (OSError, SyntaxError, TypeError, ValueError) as error:
-            raise ValueError(f"cannot read {path} ({error}): replace or remove it") from error
+        except (MemoryError, OSError, SyntaxError, TypeError, ValueError) as error:
+            # A damaged header can ask for any amount of memory.
+            cause = str(error) or "it needs more memory than there is"
+            raise ValueError(f"cannot read {path} ({cause}): replace or remove it") from error
 
 
 def as_viewed(picture: "Image.Image") -> NDArray[Any]:

@@ -51,8 +51,8 @@ pub fn icp(
     let (max_iterations, robust, scale, tolerance) = settings;
     let settings = Settings { max_iterations, robust, scale, tolerance };
     let work = (starts.len() * source.len()) as f64 * max_iterations as f64 * 0.06;
-    // An iteration over fewer than some thousand points is too short to share out.
-    let small = (starts.len() * source.len()).max(target.len()) < 2000;
+    // An iteration over fewer than some hundred points is too short to share out.
+    let small = (starts.len() * source.len()).max(target.len()) < 400;
     let run = if small { run_alone } else { run };
     run(py, work + target.len() as f64, |cancel: &Cancel| {
         let (source, target) =

@@ -180,13 +180,22 @@ impl Tree {
                 depth += 2;
                 continue;
             }
-            let mut slot = f64x8::splat(simd, f64::from(node.link) * LANES as f64);
-            for [x, y, z] in &self.cloud.packets[node.link as usize..][..node.packets as usize] {
+            for packet in node.link as usize..node.link as usize + node.packets as usize {
+                let ([x, y, z], mut distances) = (&self.cloud.packets[packet], [best; LANES]);
+                let mut least = best;
                 for i in 0..LANES {
-                    let distance = square(query[0] - x[i], query[1] - y[i], query[2] - z[i]);
-                    slots = distance.simd_lt(best).select(slot, slots);
-                    best = best.min(distance);
-                    slot += 1.0;
+                    distances[i] = square(query[0] - x[i], query[1] - y[i], query[2] - z[i]);
+                    least = least.min(distances[i]);
+                }
+                // After a good guess, most packets hold nothing nearer.
+                let nearer = least.simd_lt(best);
+                if nearer.any_true() {
+                    let mut lane = f64x8::splat(simd, 0.0);
+                    for i in (0..LANES).rev() {
+                        lane =
+                            distances[i].simd_eq(least).select(f64x8::splat(simd, i as f64), lane);
+                    }
+                    (slots, best) = (nearer.select(lane + (packet * LANES) as f64, slots), least);
                 }
             }
         }

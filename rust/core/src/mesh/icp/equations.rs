@@ -7,13 +7,14 @@ use fearless_simd::{dispatch, f64x8, prelude::*};
 use fearless_simd_macros::simd;
 use nalgebra::{DMatrix, Matrix3, SMatrix, SVector, Vector3};
 
-use super::{PACKETS_A_TASK, Pose, Source, Target};
+use super::{Pose, Source, Target};
 use crate::mesh::tree::{LANES, Nearest, Packet, load, square};
 use crate::parallel;
 
 pub type Step = SVector<f64, 7>;
 type Hessian = SMatrix<f64, 7, 7>;
 
+const PACKETS_A_TASK: usize = 48;
 /// A motion is free if less than this share of its squared length runs along the normals.
 const FREE_MOTION: f64 = 4e-3;
 

@@ -21,7 +21,6 @@ use crate::{Cancel, Result, ensure, parallel};
 use run::Run;
 pub use target::Target;
 
-const PACKETS_A_TASK: usize = 64;
 const SAMPLED_PACKETS: usize = 256;
 /// Widths of the weight, in lower quartiles of the pairs' distances.
 const NARROW: f64 = 1.0;

@@ -5,10 +5,11 @@ use fearless_simd_macros::simd;
 use nalgebra::{Rotation3, Vector3};
 
 use super::equations::{Equations, Step, moved};
-use super::{PACKETS_A_TASK, Pose, Registration, Settings, Source, Target, USUAL, quantiles};
+use super::{Pose, Registration, Settings, Source, Target, USUAL, quantiles};
 use crate::mesh::tree::{LANES, Nearest, Packet, Tree};
 use crate::{Cancel, Result, parallel};
 
+const PACKETS_A_TASK: usize = 8;
 /// What is left of `α`: enough to hold a source that could slide.
 const LEAST_POINT_SHARE: f64 = 1e-3;
 /// Pairs closer than this many widths count as overlapping.
