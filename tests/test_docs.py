@@ -1,5 +1,6 @@
 """The Python in the README and the docs runs, and their links lead somewhere."""
 
+import ast
 import re
 import runpy
 from pathlib import Path
@@ -36,3 +37,12 @@ def test_the_reference_is_current():
     printed = runpy.run_path(str(ROOT / "scripts" / "reference.py"))["page"]()
     stored = (ROOT / "docs" / "reference.md").read_text("utf-8")
     assert stored == printed + "\n", "run: python scripts/reference.py > docs/reference.md"
+
+
+def test_the_benches_and_examples_import_only_names_that_exist():
+    scripts = [*ROOT.glob("benches/**/*.py"), *ROOT.glob("examples/*.py")]
+    nodes = (node for path in scripts for node in ast.walk(ast.parse(path.read_bytes())))
+    ours = [n for n in nodes if isinstance(n, ast.ImportFrom) and n.module.startswith("lineament")]
+    assert ours
+    for node in ours:
+        exec(ast.unparse(node), {})

@@ -2,9 +2,9 @@
 
 import numpy as np
 from harness import data
-from lineament.cli.common import table
 
 import lineament as lm
+from lineament.cli.options import table
 
 # The centre and the side of each patch.
 PATCHES = [

@@ -1,9 +1,9 @@
 """Generated plates, partly hidden among other polygons, at the default settings."""
 
 import numpy as np
-from lineament.cli.common import table
 
 from lineament import ShapeModel
+from lineament.cli.options import table
 from lineament.datasets.synthetic_shapes import make_shape_scenes
 from lineament.matching import pose_error
 

@@ -7,9 +7,9 @@ import csv
 
 import numpy as np
 from harness import data
-from lineament.cli.common import table
 
 import lineament as lm
+from lineament.cli.options import table
 from lineament.matching import detection_rate
 
 

@@ -5,9 +5,9 @@ import sys
 import time
 
 import numpy as np
-from lineament.cli.common import table
 
 import lineament as lm
+from lineament.cli.options import table
 from lineament.datasets.synthetic_shapes import make_segment_scene, make_shape_scenes
 
 

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from harness import data
-from lineament.cli.common import table
 
 import lineament as lm
+from lineament.cli.options import table
 from lineament.pictures import save_picture
 
 # Counted by a model from the pictures.

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 from harness import data
-from lineament.cli.common import table
 
 import lineament as lm
+from lineament.cli.options import table
 from lineament.matching import pose_error
 
 # An image and the box of the template in it.

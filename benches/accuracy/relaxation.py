@@ -7,9 +7,9 @@ until they settle. A fifth of each model is lost.
 
 import numpy as np
 from harness import least_time
-from lineament.cli.common import table
 
 import lineament as lm
+from lineament.cli.options import table
 from lineament.datasets.synthetic_shapes import make_segment_scene
 
 NOISE = 1.0

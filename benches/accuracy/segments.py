@@ -6,9 +6,8 @@ A trial is right if the best match, at the default settings, puts the model's en
 1.5 σ of their true places on average.
 """
 
-from lineament.cli.common import table
-
 from lineament import ShapeModel
+from lineament.cli.options import table
 from lineament.datasets.synthetic_shapes import make_segment_scene
 from lineament.matching import pose_error
 from lineament.pictures import plot_curves, save_picture
