@@ -1,7 +1,9 @@
 """What importing adds to NumPy's own import, in a fresh interpreter."""
 
+import os
 import subprocess
 import sys
+import tempfile
 
 IMPORTS = {
     "import lineament": "",
@@ -19,7 +21,10 @@ print(time.perf_counter() - start)
 
 
 def main(arguments):
-    for name, names in IMPORTS.items():
-        command = [sys.executable, "-c", SCRIPT.format(names)]
-        least = min(float(subprocess.check_output(command)) for _ in range(5))
-        print(f"{name}: {least * 1e3:.1f} ms")
+    with tempfile.TemporaryDirectory() as folder:
+        # As after an ordinary install, every module is compiled once and not at each start.
+        env = os.environ | {"PYTHONPYCACHEPREFIX": folder, "PYTHONDONTWRITEBYTECODE": ""}
+        for name, names in IMPORTS.items():
+            command = [sys.executable, "-c", SCRIPT.format(names)]
+            least = min(float(subprocess.check_output(command, env=env)) for _ in range(6))
+            print(f"{name}: {least * 1e3:.1f} ms")

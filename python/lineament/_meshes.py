@@ -119,11 +119,13 @@ def as_points(values: ArrayLike, name: str, width: int | None = 3) -> NDArray[np
     points = as_numbers(values, name)
     if points.size == 0:
         raise ValueError(f"{name} is empty: give at least one point")
-    # The extremes show NaN and infinity too, so the usual case needs no other pass.
+    # The sum of squares shows NaN and infinity too, so the usual case needs no other pass.
     usual = points.ndim == 2 and width in (None, points.shape[1])
-    if not (usual and max(float(points.max()), -float(points.min())) <= _LARGEST_COORDINATE):
-        as_array(points, name, (None, width), np.float64)
-        raise ValueError(f"{name} has coordinates beyond {_LARGEST_COORDINATE:g}: scale them down")
+    if not (usual and float(np.einsum("ij,ij", points, points)) <= _LARGEST_COORDINATE**2):
+        checked = as_array(points, name, (None, width), np.float64)
+        if np.abs(checked).max() > _LARGEST_COORDINATE:
+            limit = f"{_LARGEST_COORDINATE:g}"
+            raise ValueError(f"{name} has coordinates beyond {limit}: scale them down")
     if len(points) > MOST_POINTS:
         raise ValueError(f"{name} has over {MOST_POINTS:,} points: pass a sample of them")
     return np.require(points, np.float64, ["C", "A", "E"])

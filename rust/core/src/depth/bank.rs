@@ -7,8 +7,9 @@
 //! | 15, 16 | `L3ᵀL3` | Cb, Cr |
 //!
 //! Each mask is a compile-time constant, so that its zeros cost nothing and its ones an addition.
+//! Vectors have the processor's own width, since wider ones would spill out of its registers.
 
-use fearless_simd::{Simd, f32x16, prelude::*};
+use fearless_simd::{Simd, prelude::*};
 use fearless_simd_macros::simd;
 
 /// How many filters the bank has.
@@ -17,10 +18,9 @@ pub const FILTERS: usize = 17;
 pub(super) const MARGIN: usize = 2;
 /// Columns in a tile.
 pub(super) const TILE: usize = 256;
-const LANES: usize = 16;
 
 /// A row of a tile with its margins, padded to whole cache lines.
-pub(super) type Row = [f32; TILE + LANES];
+pub(super) type Row = [f32; TILE + 16];
 /// `Σ|F|` and `ΣF²` down each column.
 pub(super) type ColumnSums = [[f32; TILE]; 2];
 
@@ -51,7 +51,7 @@ pub(super) fn sum_columns<S: Simd>(
     sums: &mut ColumnSums,
 ) {
     let gain = if (9..15).contains(&filter) { EDGE_GAIN } else { 1.0 };
-    for x in (0..width.min(TILE)).step_by(LANES) {
+    for x in (0..width.min(TILE)).step_by(S::f32s::LEN) {
         let [absolute, squared] = match filter {
             1 => laws::<S, 0, 1>(simd, rows, x),
             2 => laws::<S, 0, 2>(simd, rows, x),
@@ -69,8 +69,8 @@ pub(super) fn sum_columns<S: Simd>(
             14 => dense(simd, rows, x, const { turned(false, true) }),
             _ => laws::<S, 0, 0>(simd, rows, x),
         };
-        (absolute * gain).store_slice(&mut sums[0][x..x + LANES]);
-        (squared * (gain * gain)).store_slice(&mut sums[1][x..x + LANES]);
+        (absolute * gain).store_slice(&mut sums[0][x..x + S::f32s::LEN]);
+        (squared * (gain * gain)).store_slice(&mut sums[1][x..x + S::f32s::LEN]);
     }
 }
 
@@ -91,7 +91,7 @@ fn laws<S: Simd, const DOWN: usize, const ACROSS: usize>(
     simd: S,
     rows: &[Row],
     x: usize,
-) -> [f32x16<S>; 2] {
+) -> [S::f32s; 2] {
     separable(simd, &rows[1..rows.len() - 1], x + 1, LAWS[DOWN], LAWS[ACROSS])
 }
 
@@ -102,12 +102,12 @@ fn separable<S: Simd, const N: usize>(
     x: usize,
     down: [f32; N],
     across: [f32; N],
-) -> [f32x16<S>; 2] {
+) -> [S::f32s; 2] {
     let mut sliding = Sliding::<S, N>::new(simd);
     for (y, row) in rows.iter().enumerate() {
         let mut filtered = nothing(simd);
         for (offset, weight) in across.into_iter().enumerate() {
-            filtered = tap(filtered, weight, load(simd, row, x + offset));
+            filtered = tap::<S>(filtered, weight, load(simd, row, x + offset));
         }
         sliding.add(filtered, down);
         sliding.advance(simd, y);
@@ -116,7 +116,7 @@ fn separable<S: Simd, const N: usize>(
 }
 
 #[inline(always)]
-fn dense<S: Simd>(simd: S, rows: &[Row], x: usize, mask: [[f32; 5]; 5]) -> [f32x16<S>; 2] {
+fn dense<S: Simd>(simd: S, rows: &[Row], x: usize, mask: [[f32; 5]; 5]) -> [S::f32s; 2] {
     let mut sliding = Sliding::<S, 5>::new(simd);
     for (y, row) in rows.iter().enumerate() {
         // Spelled out, because a loop this large is not unrolled and its weights not folded.
@@ -138,20 +138,20 @@ fn column(mask: [[f32; 5]; 5], x: usize) -> [f32; 5] {
 /// The `N` responses that the current input row contributes to, so that it is loaded only once.
 struct Sliding<S: Simd, const N: usize> {
     /// Entry `i` has the current row as row `i` of its mask.
-    partial: [f32x16<S>; N],
-    energies: [f32x16<S>; 2],
+    partial: [S::f32s; N],
+    energies: [S::f32s; 2],
 }
 
 impl<S: Simd, const N: usize> Sliding<S, N> {
     #[inline(always)]
     fn new(simd: S) -> Self {
-        Self { partial: [nothing(simd); N], energies: [f32x16::splat(simd, 0.0); 2] }
+        Self { partial: [nothing(simd); N], energies: [S::f32s::splat(simd, 0.0); 2] }
     }
 
     #[inline(always)]
-    fn add(&mut self, values: f32x16<S>, weights: [f32; N]) {
+    fn add(&mut self, values: S::f32s, weights: [f32; N]) {
         for (partial, weight) in self.partial.iter_mut().zip(weights) {
-            *partial = tap(*partial, weight, values);
+            *partial = tap::<S>(*partial, weight, values);
         }
     }
 
@@ -172,17 +172,17 @@ impl<S: Simd, const N: usize> Sliding<S, N> {
 
 /// Negative zero, the only start of a sum that the compiler may drop.
 #[inline(always)]
-fn nothing<S: Simd>(simd: S) -> f32x16<S> {
-    f32x16::splat(simd, -0.0)
+fn nothing<S: Simd>(simd: S) -> S::f32s {
+    S::f32s::splat(simd, -0.0)
 }
 
 #[inline(always)]
-fn load<S: Simd>(simd: S, row: &Row, x: usize) -> f32x16<S> {
-    f32x16::from_slice(simd, &row[x..x + LANES])
+fn load<S: Simd>(simd: S, row: &Row, x: usize) -> S::f32s {
+    S::f32s::from_slice(simd, &row[x..x + S::f32s::LEN])
 }
 
 #[inline(always)]
-fn tap<S: Simd>(sum: f32x16<S>, weight: f32, values: f32x16<S>) -> f32x16<S> {
+fn tap<S: Simd>(sum: S::f32s, weight: f32, values: S::f32s) -> S::f32s {
     match weight {
         0.0 => sum,
         1.0 => sum + values,
