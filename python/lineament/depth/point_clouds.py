@@ -58,7 +58,7 @@ def write_point_cloud(
 
 def _project(metres: Floats, intrinsics: ArrayLike, points: Floats) -> None:
     fx, fy, cx, cy = _as_intrinsics(intrinsics)
-    rows, columns = np.indices(metres.shape, sparse=True)
+    rows, columns = np.arange(len(metres))[:, None], np.arange(metres.shape[1])
     for axis, slopes in enumerate([(columns - cx) / fx, (rows - cy) / fy]):
         np.multiply(metres, slopes.astype(np.float32), out=points[:, :, axis])
     points[:, :, 2] = metres
