@@ -76,7 +76,8 @@ def _on_threads(
 
     pending: deque[Future[Answer]] = deque()
     total = _count(items)
-    fills_the_cores = total is None or total >= 2 * threads
+    # The caller counts too. Where cores would be left idle, the kernels go to the pool instead.
+    fills_the_cores = threads + 1 >= get_num_threads() and (total is None or total >= 2 * threads)
     pool = ThreadPoolExecutor(threads, initializer=join_batch if fills_the_cores else None)
     try:
         for item in items:
