@@ -25,7 +25,7 @@ static THREADS: AtomicUsize = AtomicUsize::new(0);
 static POOL: Mutex<Option<(u32, Arc<ThreadPool>)>> = Mutex::new(None);
 
 thread_local! {
-static IN_A_BATCH: Cell<bool> = const { Cell::new(false) };
+    static IN_A_BATCH: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Says that this thread is one of several that fill the cores, so its short kernels stay on it.

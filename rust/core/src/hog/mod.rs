@@ -100,9 +100,11 @@ impl Describer {
                 let [cols, channels] = cells.row_shape();
                 let rows = first_row..first_row + out.len() / (cols * channels);
                 cells.describe(image, rows, &mut |y, runs| {
-let out = &mut out[(y - first_row) * cols * channels..];
-dispatch!(crate::simd::level(), simd => interleave(simd, runs, 0..cols, out, channels));
-});
+                    let out = &mut out[(y - first_row) * cols * channels..];
+                    dispatch!(crate::simd::level(), simd => {
+                        interleave(simd, runs, 0..cols, out, channels);
+                    });
+                });
             }
         }
     }
